@@ -1,0 +1,125 @@
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/godali/godali/internal/fault"
+)
+
+// stagingPrefix starts the name of a folder that is still being filled.
+const stagingPrefix = ".godali-partial-"
+
+// WriteDir has fill build a folder aside, then swaps it in at path. It refuses
+// to replace a folder that holds a name which fill did not write. The working
+// folder and mount points cannot be swapped, so their entries are replaced one by one.
+func WriteDir(path string, fill func(tmpDir string) error) error {
+	target, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	parent := stagingParent(target)
+	tmp := filepath.Join(parent, stagingPrefix+rand.Text())
+	if err := os.MkdirAll(tmp, 0o777); err != nil {
+		return cannotWrite(path, err)
+	}
+	defer func() { _ = os.RemoveAll(tmp) }()
+	if err := fill(tmp); err != nil {
+		return err
+	}
+	names, err := syncEntries(tmp)
+	if err != nil {
+		return err
+	}
+	if err := CheckDir(path, names...); err != nil {
+		return err
+	}
+	if parent != target {
+		return swap(tmp, target)
+	}
+	for _, name := range names {
+		if err := swap(filepath.Join(tmp, name), filepath.Join(target, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckDir reports, as bad input, what would stop WriteDir from putting a folder
+// with the given entries at path. It changes nothing.
+func CheckDir(path string, names ...string) error {
+	target, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(target)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return cannotWrite(path, err)
+	}
+	for _, e := range entries {
+		if !slices.Contains(names, e.Name()) && !strings.HasPrefix(e.Name(), stagingPrefix) {
+			return fault.Input("will not replace %s: it holds %s, which is not part of this output; move that away or choose another folder",
+				path, e.Name())
+		}
+	}
+	return checkFolder(path, stagingParent(target))
+}
+
+// stagingParent is where target's replacement is built: beside it, or inside it if it cannot be renamed.
+func stagingParent(target string) string {
+	parent := filepath.Dir(target)
+	var self, above, cwd unix.Stat_t
+	if unix.Stat(target, &self) != nil || unix.Stat(parent, &above) != nil {
+		return parent
+	}
+	isCwd := unix.Stat(".", &cwd) == nil && cwd.Dev == self.Dev && cwd.Ino == self.Ino
+	if isCwd || self.Dev != above.Dev || unix.Access(parent, unix.W_OK) != nil {
+		return target
+	}
+	return parent
+}
+
+// syncEntries flushes the entries of dir to disk and returns their names.
+func syncEntries(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		f, err := os.Open(filepath.Join(dir, e.Name()))
+		if err != nil {
+			return nil, err
+		}
+		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+			return nil, err
+		}
+		names = append(names, e.Name())
+	}
+	return names, nil
+}
+
+// swap puts tmp at target. It may leave the old target at tmp.
+func swap(tmp, target string) error {
+	if info, err := os.Lstat(target); err != nil || !info.IsDir() {
+		return os.Rename(tmp, target)
+	}
+	if unix.Renameat2(unix.AT_FDCWD, tmp, unix.AT_FDCWD, target, unix.RENAME_EXCHANGE) == nil {
+		return nil
+	}
+	// NFS and Lustre cannot exchange two names.
+	old := tmp + ".old"
+	if err := os.Rename(target, old); err != nil {
+		return err
+	}
+	if err := os.Rename(tmp, target); err != nil {
+		return errors.Join(err, os.Rename(old, target))
+	}
+	return os.RemoveAll(old)
+}
