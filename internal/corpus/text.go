@@ -1,0 +1,222 @@
+package corpus
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
+)
+
+// MaxLineBytes is the longest line that is read. A longer one is an error.
+const MaxLineBytes = 16 << 20
+
+const (
+	byteOrderMark = "\ufeff"
+	encodingHint  = "name the file's encoding with --encoding, or pass --skip-invalid to treat such lines as blank"
+)
+
+// Options say how bytes become text.
+type Options struct {
+	// Encoding is a label such as "latin1", "utf-16le" or "gbk"; empty means UTF-8.
+	// A byte-order mark overrides it.
+	Encoding string
+	// SkipInvalid turns a line that cannot be read into a blank one, so that every other line keeps its number.
+	SkipInvalid bool
+}
+
+// Check reports an unknown encoding.
+func (o Options) Check() error {
+	_, err := lookUpEncoding(o.Encoding)
+	return err
+}
+
+func lookUpEncoding(label string) (encoding.Encoding, error) {
+	if label == "" {
+		return unicode.UTF8, nil
+	}
+	for _, spelling := range []string{label, strings.ReplaceAll(label, "-", "")} {
+		if enc, err := htmlindex.Get(spelling); err == nil && enc != encoding.Replacement {
+			return enc, nil
+		}
+	}
+	return nil, fault.Input("unknown encoding %q; try utf-8, utf-16le, latin1, windows-1251, gbk or shift_jis", label)
+}
+
+// marks lists byte-order marks, each before any that is its prefix.
+var marks = []struct {
+	bytes    string
+	encoding encoding.Encoding
+}{
+	{byteOrderMark, unicode.UTF8},
+	{"\xff\xfe\x00\x00", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{"\x00\x00\xfe\xff", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+// A source is a file that may be read in several passes.
+type source struct {
+	path   string
+	opts   Options
+	opened atomic.Bool
+}
+
+// A text is one pass over a source, as UTF-8.
+type text struct {
+	ctx         context.Context
+	name        string
+	in          *bufio.Reader
+	file        io.Closer
+	encoding    string // the label that was asked for, unless that was UTF-8 or a mark overrode it
+	marked      bool
+	skipInvalid bool
+	firstPass   bool
+	line        int // number of the line last read
+	skipped     tally
+	long        []byte // gathers a line that exceeds in's buffer
+}
+
+func (s *source) open(ctx context.Context) (*text, error) {
+	enc, err := lookUpEncoding(s.opts.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	again := s.opened.Swap(true)
+	if again && IsPipe(s.path) {
+		return nil, fault.Input("%s is a pipe, but this work reads its text more than once; save it to a file first", displayName(s.path))
+	}
+	file, err := open(ctx, s.path)
+	if err != nil {
+		return nil, err
+	}
+	t := &text{
+		ctx: ctx, name: file.name, in: bufio.NewReaderSize(file, bufferSize), file: file,
+		skipInvalid: s.opts.SkipInvalid, firstPass: !again,
+	}
+	for _, mark := range marks {
+		if startsWith(t.in, mark.bytes) {
+			_, _ = t.in.Discard(len(mark.bytes))
+			enc, t.marked = mark.encoding, true
+			break
+		}
+	}
+	if enc != unicode.UTF8 {
+		t.in = bufio.NewReaderSize(enc.NewDecoder().Reader(t.in), bufferSize)
+		if !t.marked {
+			t.encoding = s.opts.Encoding
+		}
+	}
+	return t, nil
+}
+
+func (t *text) close() {
+	_ = t.file.Close()
+	t.warn(t.skipped, "invalid and treated as blank")
+}
+
+// next returns the next clean line, or io.EOF.
+func (t *text) next() (string, error) {
+	raw, err := t.nextRaw()
+	if err != nil {
+		return "", err
+	}
+	t.line++
+	raw = bytes.TrimRight(raw, "\r\n")
+	if isPlain(raw) {
+		return string(raw), nil
+	}
+	if t.encoding != "" && bytes.ContainsRune(raw, utf8.RuneError) { // what decoders put for bad bytes
+		return "", t.invalid("not valid %s; %s", t.encoding, encodingHint)
+	}
+	if !utf8.Valid(raw) {
+		return "", t.invalid("not valid UTF-8; %s", encodingHint)
+	}
+	return normalise(string(raw)), nil
+}
+
+func (t *text) nextRaw() ([]byte, error) {
+	if err := t.ctx.Err(); err != nil {
+		return nil, err
+	}
+	raw, err := t.in.ReadSlice('\n')
+	if err == nil {
+		return raw, nil
+	}
+	t.long = append(t.long[:0], raw...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		raw, err = t.in.ReadSlice('\n')
+		if t.long = append(t.long, raw...); len(t.long) > MaxLineBytes {
+			return nil, fault.Input("%s:%d: the line is longer than the limit of %d MiB; only LF ends a line", t.name, t.line+1, MaxLineBytes>>20)
+		}
+	}
+	if errors.Is(err, io.EOF) && len(t.long) > 0 {
+		if t.line == 0 && bytes.Count(t.long, []byte("\r")) > 1 {
+			t.warn(tally{1, 1}, `with CR but no LF, read as a single line; convert with tr '\r' '\n'`)
+		}
+		err = nil
+	}
+	return t.long, err
+}
+
+// invalid returns an error about the current line, or counts the line if such lines are skipped.
+func (t *text) invalid(format string, args ...any) error {
+	if t.skipInvalid {
+		t.skipped.add(t.line)
+		return nil
+	}
+	return fault.Input("%s:%d: %s", t.name, t.line, fmt.Sprintf(format, args...))
+}
+
+// A tally counts the lines that share a flaw.
+type tally struct{ count, first int }
+
+func (c *tally) add(line int) {
+	if c.count++; c.count == 1 {
+		c.first = line
+	}
+}
+
+func (t *text) warn(c tally, flaw string) {
+	if c.count > 0 && t.firstPass {
+		progress.Warnf(t.ctx, "%s: %d line(s) %s (first: line %d)", t.name, c.count, flaw, c.first)
+	}
+}
+
+func normalise(line string) string {
+	return norm.NFC.String(strings.TrimLeft(line, byteOrderMark))
+}
+
+// isPlain reports whether b holds only characters below U+0300, dashes, curly quotes and the like.
+// Such text is valid and in NFC, and most lines of Latin script are such text.
+func isPlain(b []byte) bool {
+	for len(b) > 0 {
+		switch {
+		case len(b) >= 8 && binary.LittleEndian.Uint64(b)&0x8080808080808080 == 0:
+			b = b[8:]
+		case b[0] < utf8.RuneSelf:
+			b = b[1:]
+		default:
+			r, size := utf8.DecodeRune(b)
+			if r >= 0x300 && (r < 0x2002 || r > 0x20bf) {
+				return false
+			}
+			b = b[size:]
+		}
+	}
+	return true
+}

@@ -1,0 +1,204 @@
+package corpus
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/language/display"
+
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
+)
+
+// sampleRows is how many rows decide the columns of a table without a header.
+const sampleRows = 100
+
+// A layout says where a TSV file keeps its sentences.
+type layout struct {
+	columns [2]int
+	width   int
+	header  int  // line number of the header row, or 0
+	quoted  bool // the header is in quotes, so every cell is
+}
+
+func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
+	var sample []string
+	for filled := 0; filled < sampleRows; {
+		row, err := t.next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if sample = append(sample, row); !isBlank(row) {
+			filled++
+		}
+	}
+	l, err := findLayout(t, sample, langs)
+	if err != nil {
+		return err
+	}
+	var wide tally
+	defer func() { t.warn(wide, "with more tabs than the first row; a tab inside a sentence would cut it") }()
+	found := false
+	for t.line = l.header; ; {
+		var row string
+		if t.line < len(sample) {
+			row = sample[t.line]
+			t.line++
+		} else if row, err = t.next(); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		pair, width := l.cut(row)
+		if need := max(l.columns[0], l.columns[1]) + 1; width < need && !isBlank(row) {
+			if err := t.invalid("%d tab-separated column(s) where %d are needed; --skip-invalid treats such rows as blank", width, need); err != nil {
+				return err
+			}
+			pair = [2]string{}
+		}
+		if width > l.width && !isBlank(row) {
+			wide.add(t.line)
+		}
+		found = found || pair[0] != "" && pair[1] != ""
+		if !yield(pair) {
+			return nil
+		}
+	}
+	if !found {
+		return fault.Input("%s: no sentence pairs in columns %d and %d of its %d line(s)", t.name, l.columns[0]+1, l.columns[1]+1, t.line)
+	}
+	return nil
+}
+
+// cut returns the sentences of a row and its number of columns.
+func (l layout) cut(row string) (pair [2]string, width int) {
+	for cell := range strings.SplitSeq(row, "\t") {
+		if side := slices.Index(l.columns[:], width); side >= 0 {
+			pair[side] = unquote(cell, l.quoted)
+		}
+		width++
+	}
+	return pair, width
+}
+
+// unquote undoes a spreadsheet's quoting. Plain quotation marks round a sentence are text,
+// so unless always is set a cell counts as quoted only if it has doubled quotes inside.
+func unquote(cell string, always bool) string {
+	if len(cell) < 2 || cell[0] != '"' || cell[len(cell)-1] != '"' {
+		return cell
+	}
+	inner := cell[1 : len(cell)-1]
+	doubled := strings.Count(inner, `""`)
+	if strings.Count(inner, `"`) != 2*doubled || doubled == 0 && !always {
+		return cell
+	}
+	return strings.ReplaceAll(inner, `""`, `"`)
+}
+
+func findLayout(t *text, sample []string, langs [2]string) (layout, error) {
+	first := slices.IndexFunc(sample, func(row string) bool { return !isBlank(row) && strings.Contains(row, "\t") })
+	if first < 0 {
+		return layout{}, fault.Input("%s: no sentence pairs: read %d line(s) without tab-separated text; "+
+			"a corpus is a TSV or TMX file, two files as SOURCE,TARGET, or the prefix of files ending in .%s and .%s",
+			t.name, len(sample), langs[0], langs[1])
+	}
+	cells := strings.Split(sample[first], "\t")
+	l := layout{columns: [2]int{0, 1}, width: len(cells)}
+	named := [2]int{headerColumn(cells, langs, 0), headerColumn(cells, langs, 1)}
+	switch {
+	case min(named[0], named[1]) >= 0 && named[0] != named[1]:
+		l.columns, l.header, l.quoted = named, first+1, strings.HasPrefix(cells[named[0]], `"`)
+	case countLanguageCodes(cells) >= 2 && (max(named[0], named[1]) >= 0 || len(cells) > 2):
+		return l, fault.Input("%s:%d: no %s-%s pairs: the header names %q", t.name, first+1, langs[0], langs[1], cells)
+	case len(cells) > 2:
+		if columns := textColumns(sample[first:], len(cells)); len(columns) >= 2 {
+			l.columns = [2]int(columns)
+		}
+		if t.firstPass {
+			progress.Warnf(t.ctx, "%s: reading column %d as %s and column %d as %s; a header row with the language codes chooses others",
+				t.name, l.columns[0]+1, langs[0], l.columns[1]+1, langs[1])
+		}
+	}
+	return l, nil
+}
+
+var (
+	roleNames    = [2][]string{{"source", "src"}, {"target", "tgt", "trg", "translation"}}
+	headerFiller = regexp.MustCompile(`^(text|sentence|segment)[ _.-]|[ _.-](text|sentence|segment)$| \(.*\)$`)
+	shortCode    = regexp.MustCompile(`^[a-z]{2}([-_][a-z]{2})?$`)
+	notText      = regexp.MustCompile(`^\s*([-+\d.,:/ eE]*|https?://\S+|[A-Za-z]*[-_]?\d+)\s*$`)
+)
+
+// headerColumn finds the cell that names a side by its code, its language or its role, or returns -1.
+func headerColumn(cells []string, langs [2]string, side int) int {
+	var names []string
+	for _, in := range []string{"en", langs[0], langs[1]} {
+		if namer := display.Languages(language.Make(in)); namer != nil {
+			base, _ := language.Make(langs[side]).Base()
+			names = append(names, strings.ToLower(namer.Name(base)))
+		}
+	}
+	best, column := 0, -1
+	for i, cell := range cells {
+		label := headerLabel(cell)
+		score := 0
+		if match := matchLanguage(label, langs[side]); match > 0 {
+			score = 2 + match
+		} else if label != "" && slices.Contains(names, label) {
+			score = 2
+		} else if slices.Contains(roleNames[side], label) {
+			score = 1
+		}
+		if score > best {
+			best, column = score, i
+		}
+	}
+	return column
+}
+
+func headerLabel(cell string) string {
+	return headerFiller.ReplaceAllString(strings.ToLower(strings.TrimFunc(cell, func(r rune) bool {
+		return unicode.IsSpace(r) || r == '"' || r == '#'
+	})), "")
+}
+
+func countLanguageCodes(cells []string) (n int) {
+	for _, cell := range cells {
+		label := headerLabel(cell)
+		if _, err := language.Parse(label); err == nil && shortCode.MatchString(label) && label != "id" {
+			n++
+		}
+	}
+	return n
+}
+
+// textColumns lists the columns that mostly hold text, not numbers, identifiers or addresses.
+func textColumns(rows []string, width int) (columns []int) {
+	votes := make([]int, width)
+	for _, row := range rows {
+		cells := strings.Split(row, "\t")
+		for i := 0; i < min(width, len(cells)) && !isBlank(row); i++ {
+			if notText.MatchString(unquote(cells[i], true)) {
+				votes[i]--
+			} else {
+				votes[i]++
+			}
+		}
+	}
+	for i, vote := range votes {
+		if vote > 0 {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
