@@ -1,0 +1,29 @@
+# .ci/with-deps finds Go, g++ and oneDNN, and with --install gets those that are missing.
+RUN := .ci/with-deps
+STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
+NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: build deps demo test lint clean
+
+build:
+	$(RUN) go build -o bin/godali ./cmd/godali
+
+deps:
+	@$(RUN) --install true
+
+demo: deps
+	@$(MAKE) --no-print-directory build
+	bin/godali demo
+
+test: deps
+	$(RUN) go test ./...
+
+# Needs golangci-lint, clang-format, ruff and mypy on PATH; .ci/run installs them.
+lint:
+	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) go build ./...
+	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) golangci-lint run
+	clang-format --dry-run --Werror $(NATIVE_SOURCES)
+	cd bench && ruff check && ruff format --check && mypy
+
+clean:
+	rm -rf bin build
