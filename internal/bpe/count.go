@@ -1,0 +1,60 @@
+package bpe
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// maxWordBytes bounds the text of the distinct words that learning holds, and so its memory.
+const maxWordBytes = 16 << 20
+
+type wordCount struct {
+	word  string
+	count int64
+}
+
+// countWords counts the words of text in one pass. Whenever the distinct ones
+// pass limit bytes, it forgets all but the most frequent.
+func countWords(ctx context.Context, text iter.Seq2[string, error], limit int) ([]wordCount, error) {
+	var counts []wordCount
+	index, held := map[string]int32{}, 0
+	for line, err := range text {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		for word := range words(line) {
+			if i, ok := index[word]; ok {
+				counts[i].count++
+				continue
+			}
+			word = strings.Clone(word)
+			index[word] = int32(len(counts))
+			counts = append(counts, wordCount{word, 1})
+			if held += len(word); held > limit {
+				counts, held = mostFrequent(counts, limit/2)
+				clear(index)
+				for i, w := range counts {
+					index[w.word] = int32(i)
+				}
+			}
+		}
+	}
+	return counts, nil
+}
+
+// mostFrequent keeps the most frequent words that fit in limit bytes, and returns their length.
+func mostFrequent(counts []wordCount, limit int) ([]wordCount, int) {
+	slices.SortFunc(counts, func(a, b wordCount) int { return cmp.Compare(b.count, a.count) })
+	held := 0
+	counts = slices.DeleteFunc(counts, func(w wordCount) bool {
+		if held+len(w.word) > limit {
+			return true
+		}
+		held += len(w.word)
+		return false
+	})
+	return counts, held
+}

@@ -1,0 +1,102 @@
+// Package bpe learns and applies byte-pair encoding (Sennrich et al. 2016) on raw
+// text. Characters outside the alphabet fall back to bytes, so any line survives
+// encoding and decoding.
+//
+// Ids run in this order: Pad, BOS and EOS; the 256 bytes, of which the first 128
+// are also the ASCII characters; the alphabet of other characters; one id a merge.
+package bpe
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// The reserved ids. Encode never produces them and Decode drops them.
+const (
+	Pad int32 = iota
+	BOS
+	EOS
+	firstByte
+)
+
+// MinSize is the size of a vocabulary that holds only the reserved ids and the bytes.
+const MinSize = int(firstByte) + 256
+
+// pair is two adjacent ids, the left one in the high half.
+type pair uint64
+
+func makePair(left, right int32) pair { return pair(left)<<32 | pair(right) }
+
+func (p pair) split() (left, right int32) { return int32(p >> 32), int32(p) }
+
+// Model is a subword vocabulary. It never changes, so goroutines may share it.
+type Model struct {
+	spec   spec
+	pieces []string       // the text of each id
+	chars  map[rune]int32 // the id of each character of the alphabet
+	merged map[pair]int32 // the id that a pair becomes; lower ids merge first
+}
+
+// newModel numbers the pieces of s and checks that each is new and made of earlier ones.
+func newModel(s spec) (*Model, error) {
+	m := &Model{spec: s, pieces: basePieces(), chars: map[rune]int32{}, merged: map[pair]int32{}}
+	ids := map[string]int32{}
+	for b := range int32(utf8.RuneSelf) {
+		ids[m.pieces[firstByte+b]] = firstByte + b
+	}
+	add := func(piece string) (int32, error) {
+		if _, ok := ids[piece]; ok {
+			return 0, fmt.Errorf("piece %q occurs twice", piece)
+		}
+		ids[piece] = int32(len(m.pieces))
+		m.pieces = append(m.pieces, piece)
+		return ids[piece], nil
+	}
+	for _, r := range s.Alphabet {
+		id, err := add(string(r))
+		if err != nil {
+			return nil, err
+		}
+		m.chars[r] = id
+	}
+	for i, merge := range s.Merges {
+		left, right := ids[merge[0]], ids[merge[1]]
+		if left == Pad || right == Pad {
+			return nil, fmt.Errorf("merge %d joins %q and %q, which are not both earlier pieces", i+1, merge[0], merge[1])
+		}
+		id, err := add(merge[0] + merge[1])
+		if err != nil {
+			return nil, err
+		}
+		m.merged[makePair(left, right)] = id
+	}
+	return m, nil
+}
+
+// basePieces returns the text of the first MinSize ids.
+func basePieces() []string {
+	pieces := make([]string, firstByte, MinSize)
+	for b := range 256 {
+		pieces = append(pieces, string([]byte{byte(b)}))
+	}
+	return pieces
+}
+
+// Size returns the number of ids, the reserved ones and the bytes included.
+func (m *Model) Size() int { return len(m.pieces) }
+
+// Decode returns the text of ids, and undoes Encode. Whatever the ids, it is one
+// line of UTF-8: reserved ids and those outside the vocabulary are dropped, LF
+// becomes a space, and bytes that form no character become U+FFFD.
+func (m *Model) Decode(ids []int32) string {
+	var b strings.Builder
+	b.Grow(4 * len(ids))
+	for _, id := range ids {
+		if id >= 0 && int(id) < len(m.pieces) {
+			b.WriteString(m.pieces[id])
+		}
+	}
+	line := strings.ReplaceAll(strings.TrimPrefix(b.String(), " "), "\n", " ")
+	return strings.ToValidUTF8(line, string(utf8.RuneError))
+}
