@@ -1,0 +1,238 @@
+// Attention over packed sentences. One head of one sentence fits in the cache, so it is widened to fp32
+// there and multiplied by a small register kernel; a library call would cost more than the product.
+#include "softmax.h"
+
+namespace godali::cpu {
+namespace {
+
+// A dense fp32 matrix in scratch memory, its width rounded up to 16 and its height to 4.
+struct Tile {
+  float* data;
+  int width;
+  float* operator[](int i) const { return data + int64_t{i} * width; }
+};
+
+// Deals out a thread's scratch memory.
+class Tiles {
+ public:
+  explicit Tiles(float* memory) : next_(memory) {}
+  Tile make(int rows, int cols) {
+    const Tile tile{next_, static_cast<int>(round_up(cols, 16))};
+    next_ += round_up(rows, 4) * tile.width;
+    return tile;
+  }
+
+ private:
+  float* next_;
+};
+
+// The rows of one sentence and the columns of one head.
+struct Window {
+  int first, rows, column, cols;
+};
+
+template <class T>
+Tile load(Tiles& tiles, const gd_matrix& m, Window w) {
+  const Tile tile = tiles.make(w.rows, w.cols);
+  for (int i = 0; i < w.rows; i++) {
+    const T* from = row<T>(m, w.first + i) + w.column;
+    float* to = tile[i];
+#pragma omp simd
+    for (int j = 0; j < w.cols; j++) to[j] = widen(from[j]);
+    for (int j = w.cols; j < tile.width; j++) to[j] = 0;
+  }
+  return tile;
+}
+
+template <class T>
+Tile load_transposed(Tiles& tiles, const gd_matrix& m, Window w) {
+  const Tile tile = tiles.make(w.cols, w.rows);
+  std::fill(tile[0], tile[w.cols], 0.f);
+  for (int i = 0; i < w.rows; i++) {
+    const T* from = row<T>(m, w.first + i) + w.column;
+    for (int j = 0; j < w.cols; j += 8) {
+      for (int u = j; u < j + 8; u++) tile[u][i] = widen(from[u]);
+    }
+  }
+  return tile;
+}
+
+template <class T>
+void store(Tile tile, const gd_matrix& m, Window w) {
+  for (int i = 0; i < w.rows; i++) {
+    const float* from = tile[i];
+    T* to = row<T>(m, w.first + i) + w.column;
+#pragma omp simd
+    for (int j = 0; j < w.cols; j++) to[j] = narrow<T>(from[j]);
+  }
+}
+
+// c = scale A b, where A, rows x depth, is a or its transpose. Rows of c past `rows` get junk.
+template <class W, bool Transposed = false>
+void multiply(Tile a, Tile b, Tile c, int rows, int depth, float scale) {
+  using Vector = typename W::Vector;
+  constexpr int kVectors = 16 / W::kLanes;
+  for (int i = 0; i < rows; i += 4) {
+    for (int j = 0; j < b.width; j += 16) {
+      Vector sums[4][kVectors];
+      for (int r = 0; r < 4; r++) {
+        for (int v = 0; v < kVectors; v++) sums[r][v] = Vector{};
+      }
+      for (int k = 0; k < depth; k++) {
+        for (int r = 0; r < 4; r++) {
+          const float x = Transposed ? a[k][i + r] : a[i + r][k];
+          for (int v = 0; v < kVectors; v++)
+            sums[r][v] += x * *reinterpret_cast<const Vector*>(b[k] + j + v * W::kLanes);
+        }
+      }
+      for (int r = 0; r < 4; r++) {
+        for (int v = 0; v < kVectors; v++)
+          *reinterpret_cast<Vector*>(c[i + r] + j + v * W::kLanes) = sums[r][v] * scale;
+      }
+    }
+  }
+}
+
+// One head of one span.
+struct Head {
+  int index;
+  Window queries, keys;
+  float scale;
+};
+
+// Turns scaled scores into probabilities, 0 for hidden keys and padding, and records the lse if asked to.
+void normalise(const gd_attention_forward_args& a, const Head& h, Tile p, bool record_lse) {
+  for (int i = 0; i < h.queries.rows; i++) {
+    const int seen = a.causal ? std::min(i + 1, h.keys.rows) : h.keys.rows, padded = round_up(seen, 16);
+    float* x = p[i];
+    for (int j = seen; j < padded; j++) x[j] = -1e30f;  // whole vectors are faster than a scalar tail
+    const Softmax softmax = seen > 0 ? exponentiate(x, padded, x) : Softmax{};
+    for (int j = 0; j < padded; j++) x[j] *= softmax.inverse;
+    std::fill(x + padded, x + p.width, 0.f);
+    if (record_lse) row(a.lse, h.queries.first + i)[h.index] = softmax.lse;
+  }
+}
+
+template <class T, class W>
+void forward_head(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
+  const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
+  const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(m, n);
+  multiply<W>(q, load_transposed<T>(tiles, a.k, h.keys), p, m, d, h.scale);
+  normalise(a, h, p, a.lse.data != 0);
+  multiply<W>(p, load<T>(tiles, a.v, h.keys), q, m, n, 1);
+  store<T>(q, a.out, h.queries);
+}
+
+template <class T, class W>
+void backward_head(const gd_attention_backward_args& a, const Head& h, Tiles tiles) {
+  const gd_attention_forward_args& f = a.forward;
+  const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
+  const Tile q = load<T>(tiles, f.q, h.queries), d_out = load<T>(tiles, a.d_out, h.queries);
+  const Tile p = tiles.make(m, n), ds = tiles.make(m, n), result = tiles.make(std::max(m, n), d);
+  multiply<W>(q, load_transposed<T>(tiles, f.k, h.keys), p, m, d, h.scale);
+  normalise(f, h, p, false);
+  multiply<W>(d_out, load_transposed<T>(tiles, f.v, h.keys), ds, m, d, 1);
+  for (int i = 0; i < m; i++) {
+    float *x = ds[i], *probability = p[i], mean = 0;
+#pragma omp simd reduction(+ : mean)
+    for (int j = 0; j < p.width; j++) mean += probability[j] * x[j];
+#pragma omp simd
+    for (int j = 0; j < p.width; j++) x[j] = probability[j] * (x[j] - mean);
+  }
+  multiply<W>(ds, load<T>(tiles, f.k, h.keys), result, m, n, h.scale);
+  store<T>(result, a.dq, h.queries);
+  multiply<W, true>(ds, q, result, n, m, h.scale);
+  store<T>(result, a.dk, h.keys);
+  multiply<W, true>(p, d_out, result, n, m, 1);
+  store<T>(result, a.dv, h.keys);
+}
+
+// Calls f(head, tiles, worker) for each head of each span.
+template <class F>
+void for_heads(gd_device& device, const gd_attention_forward_args& a, const F& f) {
+  int longest = 0;
+  for (int64_t s = 0; s < a.spans.rows; s++) {
+    const gd_span span = record<gd_span>(a.spans, s);
+    require(std::min({span.query_start, span.queries, span.key_start, span.keys}) >= 0 &&
+                span.queries <= a.q.rows - span.query_start && span.keys <= a.k.rows - span.key_start,
+            "a span is outside its matrices");
+    longest = std::max({longest, span.queries, span.keys});
+  }
+  require(longest <= a.longest, "a span is longer than promised");
+  const int d = a.q.cols / a.heads;
+  const int64_t side = round_up(longest, 16), stride = side * (2 * side + 6 * round_up(d, 16));
+  float* memory = device.scratch.get<float>(device.threads * stride);
+  // A sentence's heads share cache lines and pages, so they stay together while there are enough sentences.
+  const int group = a.spans.rows >= 8 * device.threads ? a.heads : 1, groups = a.heads / group;
+  parallel_for(device, a.spans.rows * groups, [&](int64_t task, auto worker) {
+    const gd_span s = record<gd_span>(a.spans, task / groups);
+    for (int h = task % groups * group, end = h + group; h < end; h++) {
+      f(Head{h, {s.query_start, s.queries, h * d, d}, {s.key_start, s.keys, h * d, d}, 1 / sqrtf(d)},
+        Tiles(memory + worker.thread * stride), worker);
+    }
+  });
+}
+
+template <class T>
+void cached_row(const gd_cached_attention_args& a, int64_t i, float* p) {
+  const int width = a.q.cols, d = width / a.heads, n = record<gd_token>(a.tokens, i).position + 1;
+  const int32_t* slots = row<int32_t>(a.history, i);
+  std::copy_n(row<T>(a.k, i), width, row<T>(a.cache, slots[n - 1]));
+  std::copy_n(row<T>(a.v, i), width, row<T>(a.cache, slots[n - 1]) + width);
+  for (int column = 0; column < width; column += d) {
+    alignas(64) float q[128], out[128];
+    for (int j = 0; j < d; j++) q[j] = widen(row<T>(a.q, i)[column + j]);
+    const float scale = 1 / sqrtf(d);
+    for (int t = 0; t < n; t++) {
+      const T* key = row<T>(a.cache, slots[t]) + column;
+      float dot = 0;
+#pragma omp simd reduction(+ : dot)
+      for (int j = 0; j < d; j++) dot += q[j] * widen(key[j]);
+      p[t] = dot * scale;
+    }
+    const float inverse = exponentiate(p, n, p).inverse;
+    std::fill_n(out, d, 0.f);
+    for (int t = 0; t < n; t++) {
+      const T* value = row<T>(a.cache, slots[t]) + width + column;
+      const float weight = p[t] * inverse;
+      for (int j = 0; j < d; j++) out[j] += weight * widen(value[j]);
+    }
+    store<T>({out, d}, a.out, {static_cast<int>(i), 1, column, d});
+  }
+}
+
+}  // namespace
+
+void attention_forward(gd_device& device, const gd_attention_forward_args& a) {
+  with_type(a.q, [&](auto t) {
+    for_heads(device, a, [&](const Head& h, Tiles tiles, auto w) {
+      forward_head<decltype(t), decltype(w)>(a, h, tiles);
+    });
+  });
+}
+
+void attention_backward(gd_device& device, const gd_attention_backward_args& a) {
+  with_type(a.dq, [&](auto t) {
+    for_heads(device, a.forward, [&](const Head& h, Tiles tiles, auto w) {
+      backward_head<decltype(t), decltype(w)>(a, h, tiles);
+    });
+  });
+}
+
+void cached_attention(gd_device& device, const gd_cached_attention_args& a) {
+  for (int64_t i = 0; i < a.q.rows; i++) {
+    const int32_t position = record<gd_token>(a.tokens, i).position, *slots = row<int32_t>(a.history, i);
+    require(position >= 0 && position < a.history.cols, "a position is outside the history");
+    require(std::all_of(slots, slots + position + 1, [&](int32_t s) { return s >= 0 && s < a.cache.rows; }),
+            "a slot is outside the cache");
+  }
+  const int64_t stride = round_up(a.history.cols, 16);
+  float* memory = device.scratch.get<float>(device.threads * stride);
+  with_type(a.q, [&](auto t) {
+    parallel_for(device, a.q.rows, [&](int64_t i, auto worker) {
+      cached_row<decltype(t)>(a, i, memory + worker.thread * stride);
+    });
+  });
+}
+
+}  // namespace godali::cpu

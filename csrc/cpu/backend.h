@@ -1,0 +1,146 @@
+// What every CPU operator builds on: the device, row access and the parallel loop.
+#ifndef GODALI_CPU_BACKEND_H_
+#define GODALI_CPU_BACKEND_H_
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include "common/scalar.h"
+#include "godali.h"
+
+namespace godali::cpu {
+
+enum class Isa { kBaseline, kAvx2, kAvx512 };
+
+// Working memory that grows to the largest request and is then reused.
+class Scratch {
+ public:
+  // Room for `count` values, aligned to 64 bytes. It voids the result of the call before.
+  template <class T>
+  T* get(int64_t count) {
+    return static_cast<T*>(reserve(count * static_cast<int64_t>(sizeof(T))));
+  }
+
+ private:
+  void* reserve(int64_t bytes);
+  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
+  int64_t bytes_ = 0;
+};
+
+struct Products;  // the state of matmul
+
+}  // namespace godali::cpu
+
+struct gd_device {
+  int threads = 1;
+  godali::cpu::Isa isa = godali::cpu::Isa::kBaseline;
+  std::string error;
+  godali::cpu::Scratch scratch;  // for the operator that is running
+  std::shared_ptr<godali::cpu::Products> products;
+};
+
+namespace godali::cpu {
+
+// An operator reports failure by throwing, which it must not do inside a parallel loop.
+#define GD_DECLARE(name) void name(gd_device&, const gd_##name##_args&);
+GD_OPERATORS(GD_DECLARE)
+#undef GD_DECLARE
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+constexpr int64_t ceil_div(int64_t n, int64_t d) { return (n + d - 1) / d; }
+constexpr int64_t round_up(int64_t n, int64_t d) { return ceil_div(n, d) * d; }
+constexpr int64_t element_bytes(const gd_matrix& m) { return m.dtype == GD_BF16 ? 2 : 4; }
+
+template <class T = float>
+GD_INLINE T* row(const gd_matrix& m, int64_t i) {
+  return reinterpret_cast<T*>(m.data) + i * m.stride;
+}
+
+// Row i of an I32 or F32 matrix whose rows are the struct R.
+template <class R>
+GD_INLINE R& record(const gd_matrix& m, int64_t i) {
+  return *reinterpret_cast<R*>(row<int32_t>(m, i));
+}
+
+// Calls f with a value of m's element type, float or bf16.
+template <class F>
+void with_type(const gd_matrix& m, F f) {
+  if (m.dtype == GD_BF16) {
+    f(bf16{});
+  } else {
+    f(float{});
+  }
+}
+
+// What a task knows of the thread that runs it.
+template <int Lanes>
+struct Worker {
+  static constexpr int kLanes = Lanes;  // floats in a vector register
+  typedef float Vector __attribute__((vector_size(4 * Lanes), aligned(4)));
+  int thread;  // below gd_device::threads
+};
+
+namespace detail {
+
+// Each of these compiles the task, and all that it calls, for one instruction set.
+template <class F>
+__attribute__((flatten)) void run_baseline(const F& f, int64_t task, int thread) {
+  f(task, Worker<4>{thread});
+}
+#ifdef __x86_64__
+template <class F>
+__attribute__((flatten, target("avx2,fma"))) void run_avx2(const F& f, int64_t task, int thread) {
+  f(task, Worker<8>{thread});
+}
+template <class F>
+__attribute__((flatten, target("avx512f,avx512bw,avx512dq,avx512vl,fma"))) void run_avx512(const F& f,
+                                                                                           int64_t task,
+                                                                                           int thread) {
+  f(task, Worker<16>{thread});
+}
+#endif
+
+using Task = void (*)(const void* f, int64_t task, int thread);
+void run_tasks(const gd_device&, int64_t tasks, Task, const void* f);
+
+}  // namespace detail
+
+// Calls f(task, worker) for each task below `tasks`, on the device's threads and with its widest vectors;
+// subnormal floats count as 0. Any thread may take any task, so a result must depend on the task alone.
+template <class F>
+void parallel_for(const gd_device& device, int64_t tasks, const F& f) {
+  void (*run)(const F&, int64_t, int) = detail::run_baseline<F>;
+#ifdef __x86_64__
+  if (device.isa == Isa::kAvx2) run = detail::run_avx2<F>;
+  if (device.isa == Isa::kAvx512) run = detail::run_avx512<F>;
+#endif
+  const auto bound = [&](int64_t task, int thread) { run(f, task, thread); };
+  detail::run_tasks(
+      device, tasks,
+      [](const void* b, int64_t task, int thread) { (*static_cast<decltype(&bound)>(b))(task, thread); },
+      &bound);
+}
+
+// The elements of a task that is worth handing to another thread.
+constexpr int64_t kGrain = 16384;
+
+// Calls f(i, worker) for each row of x.
+template <class F>
+void parallel_rows(const gd_device& device, const gd_matrix& x, const F& f) {
+  const int64_t step = ceil_div(kGrain, std::max<int64_t>(x.cols, 1));
+  parallel_for(device, ceil_div(x.rows, step), [&](int64_t task, auto worker) {
+    for (int64_t i = task * step; i < std::min(x.rows, (task + 1) * step); i++) f(i, worker);
+  });
+}
+
+}  // namespace godali::cpu
+#endif  // GODALI_CPU_BACKEND_H_

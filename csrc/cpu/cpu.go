@@ -1,0 +1,12 @@
+// Package cpu compiles the CPU back end into the program. Only package native
+// uses it, through gd_cpu_backend.
+package cpu
+
+// #cgo CXXFLAGS: -std=gnu++17 -O3 -fopenmp -fno-strict-aliasing -Wall -Wextra -Wno-psabi -I${SRCDIR}/..
+// #cgo LDFLAGS: -fopenmp -ldnnl -lm
+import "C"
+
+import (
+	_ "github.com/godali/godali/csrc"        // rebuild when the ABI changes
+	_ "github.com/godali/godali/csrc/common" // or the shared maths
+)

@@ -1,0 +1,41 @@
+// Operators of plain linear algebra.
+#ifndef GODALI_OPS_ALGEBRA_H_
+#define GODALI_OPS_ALGEBRA_H_
+
+#include "matrix.h"
+
+#define GD_ALGEBRA_OPERATORS(X) X(matmul) X(column_sums) X(convert) X(zero)
+
+enum { GD_IDENTITY = 0, GD_RELU = 1 };
+
+// c = activation(alpha A B + beta addend + bias), then 0 wherever gate <= 0.
+// A is a, or its transpose, m x k; B likewise, k x n; k is at least 1. fp32 products are true fp32.
+typedef struct gd_matmul_args {
+  gd_matrix a, b;    // T
+  gd_matrix c;       // m x n, T or F32
+  gd_matrix addend;  // optional, m x n, of c's type; may be c itself
+  gd_matrix bias;    // optional, 1 x n, F32
+  gd_matrix gate;    // optional, m x n, of c's type: a ReLU's output, in its backward pass
+  float alpha, beta;
+  int32_t transpose_a, transpose_b;
+  int32_t activation;
+  int32_t constant_b;  // b stays as it is until released, so a back end may keep a repacked copy
+} gd_matmul_args;
+
+// sums[j] += sum over i of x[i][j].
+typedef struct gd_column_sums_args {
+  gd_matrix x;     // m x n, T
+  gd_matrix sums;  // 1 x n, F32
+} gd_column_sums_args;
+
+// to = from, rounded to nearest even. Each is F32 or BF16.
+typedef struct gd_convert_args {
+  gd_matrix from, to;
+} gd_convert_args;
+
+// x = 0, for any type.
+typedef struct gd_zero_args {
+  gd_matrix x;
+} gd_zero_args;
+
+#endif  // GODALI_OPS_ALGEBRA_H_

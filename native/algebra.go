@@ -1,0 +1,88 @@
+package native
+
+// #include "calls.h"
+import "C"
+
+import "cmp"
+
+// MatMul describes C = act(Alpha op(A) op(B) + Beta Addend + Bias), set to 0
+// wherever Gate <= 0. op(A) is m x k and op(B) is k x n, both F32 or both BF16.
+type MatMul struct {
+	A, B                   Matrix
+	TransposeA, TransposeB bool
+	C                      Matrix  // m x n, of A's type or F32
+	Addend                 Matrix  // optional, like C; C itself accumulates
+	Bias                   Matrix  // optional, 1 x n, F32
+	Gate                   Matrix  // optional, like C
+	Alpha, Beta            float32 // 0 means 1
+	ReLU                   bool
+	ConstantB              bool // B stays as it is until it is freed, so it may be repacked once
+}
+
+// MatMul multiplies matrices.
+func (s *Stream) MatMul(a MatMul) {
+	c := s.begin("matmul")
+	m, k, n := a.A.rows, a.A.cols, a.B.cols
+	if a.TransposeA {
+		m, k = k, m
+	}
+	bRows, bCols := k, n
+	if a.TransposeB {
+		n = a.B.rows
+		bRows, bCols = n, k
+	}
+	t, out := workingType(a.A), F32
+	if a.C.kind == t {
+		out = t
+	}
+	c.require(k > 0, "the inner dimension is 0")
+	args := C.gd_matmul_args{
+		a:      c.matrix("A", a.A, t, a.A.rows, a.A.cols),
+		b:      c.matrix("B", a.B, t, bRows, bCols),
+		c:      c.matrix("C", a.C, out, m, n),
+		addend: c.optional("Addend", a.Addend, out, m, n),
+		bias:   c.optional("Bias", a.Bias, F32, 1, n),
+		gate:   c.optional("Gate", a.Gate, out, m, n),
+		alpha:  C.float(cmp.Or(a.Alpha, 1)), beta: C.float(cmp.Or(a.Beta, 1)),
+		transpose_a: flag(a.TransposeA), transpose_b: flag(a.TransposeB), constant_b: flag(a.ConstantB),
+	}
+	if a.ReLU {
+		args.activation = C.GD_RELU
+	}
+	if c.ok() {
+		c.done(C.call_matmul(s.table, s.handle, &args))
+	}
+}
+
+// ColumnSums adds the sum of each column of x (m x n) to sums (1 x n, F32).
+func (s *Stream) ColumnSums(sums, x Matrix) {
+	c := s.begin("column_sums")
+	args := C.gd_column_sums_args{
+		x:    c.matrix("x", x, workingType(x), x.rows, x.cols),
+		sums: c.matrix("sums", sums, F32, 1, x.cols),
+	}
+	if c.ok() {
+		c.done(C.call_column_sums(s.table, s.handle, &args))
+	}
+}
+
+// Convert copies between F32 and BF16 matrices of one shape, rounding to nearest even.
+func (s *Stream) Convert(to, from Matrix) {
+	c := s.begin("convert")
+	args := C.gd_convert_args{
+		from: c.matrix("from", from, workingType(from), from.rows, from.cols),
+		to:   c.matrix("to", to, workingType(to), from.rows, from.cols),
+	}
+	if c.ok() {
+		c.done(C.call_convert(s.table, s.handle, &args))
+	}
+}
+
+// Zero sets x to 0.
+func (s *Stream) Zero(x Matrix) {
+	c := s.begin("zero")
+	args := C.gd_zero_args{x: c.matrix("x", x, x.kind, x.rows, x.cols)}
+	if c.ok() {
+		c.done(C.call_zero(s.table, s.handle, &args))
+	}
+}
