@@ -13,7 +13,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 )
 
-const maxThreads = 4096
+const maxThreads = 1024
 
 // addLangs adds --langs. Unless it is required, the pair stays empty where the flag is not given.
 func addLangs(cmd *cobra.Command, required bool) *[2]string {
