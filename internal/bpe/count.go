@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/godali/godali/internal/progress"
 )
 
 // maxWordBytes bounds the text of the distinct words that learning holds, and so its memory.
@@ -19,12 +21,15 @@ type wordCount struct {
 // countWords counts the words of text in one pass. Whenever the distinct ones
 // pass limit bytes, it forgets all but the most frequent.
 func countWords(ctx context.Context, text iter.Seq2[string, error], limit int) ([]wordCount, error) {
+	task := progress.Start(ctx, "Counting words for subwords", 0, "lines")
+	defer task.Done()
 	var counts []wordCount
 	index, held := map[string]int32{}, 0
 	for line, err := range text {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
+		task.Add(1)
 		for word := range words(line) {
 			if i, ok := index[word]; ok {
 				counts[i].count++

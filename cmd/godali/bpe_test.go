@@ -1,0 +1,50 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/godali/godali/internal/bpe"
+)
+
+// learnSubwords returns a folder that holds a vocabulary learnt on text.
+func learnSubwords(t *testing.T, text string) string {
+	t.Helper()
+	dir := t.TempDir()
+	succeed(t, "", "bpe", "learn", tempFile(t, "text", text), "--size", "400", "--out", filepath.Join(dir, bpe.FileName))
+	return dir
+}
+
+func TestBPEApply(t *testing.T) {
+	dir := learnSubwords(t, "die Tür\ndie Tür\n")
+	for _, model := range []string{dir, filepath.Join(dir, bpe.FileName)} {
+		assert.Equal(t, "▁die ▁Tür e n <0x09> 4 2\n\n▁ <0xC3> <0xA9>\n", succeed(t, "\ufeffdie Türen\t42\r\n\r\ne\u0301", "bpe", "apply", model))
+	}
+}
+
+func TestBPEUndoInvertsApply(t *testing.T) {
+	text := "  two  spaces \n\n \n\ta@@ b ▁ ▁x ▁\u0338 <s> </s> <pad> <0x41> ||| %s\nin\rside\v\f\x00\u0085\u2028\u00a0.\n👩‍👩‍👧 ᚠᚢ \ufffd a\ufeff\n"
+	for _, learnt := range []string{"other text", strings.Repeat(text, 3)} {
+		dir := learnSubwords(t, learnt)
+		pieces := succeed(t, text, "bpe", "apply", dir)
+		assert.Equal(t, strings.Count(text, "\n"), strings.Count(pieces, "\n"))
+		assert.Equal(t, text, succeed(t, pieces, "bpe", "undo", dir))
+	}
+}
+
+func TestBPEBadInput(t *testing.T) {
+	dir := learnSubwords(t, "a a")
+	for cause, got := range map[string]outcome{
+		`standard input:2: "raw"`: execute(t, "▁a\nraw text\n", "bpe", "undo", dir),
+		bpe.FileName:              execute(t, "", "bpe", "apply", t.TempDir()),
+		"damaged":                 execute(t, "", "bpe", "apply", tempFile(t, "cut.json", `{"format":`)),
+		"too small":               execute(t, "a", "bpe", "learn", "-", "--size", "100", "--out", "-"),
+		"no text":                 execute(t, "\n", "bpe", "learn", "-", "--out", "-"),
+	} {
+		assert.Equal(t, exitBadInput, got.status, cause)
+		assert.Contains(t, got.stderr, cause)
+	}
+}
