@@ -80,10 +80,11 @@ func TestOneFile(t *testing.T) {
 		"header of regions":   table("id\ten-US\tfr\tde_DE\n", "7\tEN\tnon\tDE"),
 		"header of names":     table("Englisch\tGerman\n", "EN\tDE"),
 		"header of roles":     table("Source text\ttarget\n", "DE\tEN"),
-		"title over a header": table("My corpus\n\nde\ten\n", "DE\tEN"),
+		"title over a header": table("My corpus\t\n\nde\ten\n", "DE\tEN"),
 		"extra columns":       table("", "DE\tEN\tchecked twice"),
 		"numbers and links":   table("", "1.05\thttps://example.org/a\tDE\t77\tEN"),
 		"spreadsheet":         "Die Tür ist zu.\tThe door is shut.\r\n\"Sag \"\"ja\"\"\"\t\"Say \"\"yes\"\"\"\r\n",
+		"every cell quoted":   `"Die Tür ist zu."	"The door is shut."` + "\n" + `"Sag ""ja"""	"Say ""yes"""`,
 		"TMX":                 memory,
 		"TMX in UTF-16":       encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), strings.Replace(memory, "UTF-8", "UTF-16", 1)),
 		"TMX in Latin-1":      encoded(t, charmap.ISO8859_1, strings.Replace(memory, "UTF-8", "ISO-8859-1", 1)),
@@ -98,8 +99,8 @@ func TestOneFile(t *testing.T) {
 }
 
 func TestBadRowsKeepTheirPlace(t *testing.T) {
-	path := save(t, "c.tsv", "\"Ja.\"\t\"Yes.\"\n\nkein Tab\n\xff\tx\nes\tit\n")
-	assert.Equal(t, [][2]string{{`"Ja."`, `"Yes."`}, {}, {}, {}, {"es", "it"}},
+	path := save(t, "c.tsv", "\"Ja.\"\t\"Yes.\"\n\nkein Tab\n\xff\tx\nes\tit\n\"a\tb\"\tc\n")
+	assert.Equal(t, [][2]string{{`"Ja."`, `"Yes."`}, {}, {}, {}, {"es", "it"}, {"a\tb", "c"}},
 		all(t, ReadPairs(t.Context(), Options{SkipInvalid: true}, path, deEn)))
 
 	path = save(t, "c.tmx", strings.Replace(memory, "ü", "\xfc", 1))
@@ -111,6 +112,7 @@ func TestOneFileErrorsSayWhatWasFound(t *testing.T) {
 	for want, content := range map[string]string{
 		"corpus:2: 1 tab-separated":  "a\tb\nno tab\n",
 		`names ["de" "fr"]`:          "de\tfr\nja\toui\n",
+		"rows end in CR":             "de\ten\rja\tyes\r",
 		"no sentence pairs in":       "de\ten\n",
 		"without tab-separated text": "ja,yes\n",
 		"found: EN-GB, en, fr, nl":   strings.NewReplacer("de_DE", "nl", `"de"`, `"nl"`, "deu", "nl").Replace(memory),

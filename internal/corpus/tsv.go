@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"encoding/csv"
 	"errors"
 	"io"
 	"regexp"
@@ -23,7 +24,7 @@ type layout struct {
 	columns [2]int
 	width   int
 	header  int  // line number of the header row, or 0
-	quoted  bool // the header is in quotes, so every cell is
+	quoted  bool // every text cell is in quotes
 }
 
 func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
@@ -86,7 +87,22 @@ func (l layout) cut(row string) (pair [2]string, width int) {
 		}
 		width++
 	}
+	if width > l.width && strings.Contains(row, `"`) { // perhaps a tab inside a quoted cell
+		r := csv.NewReader(strings.NewReader(row))
+		r.Comma, r.FieldsPerRecord = '\t', l.width
+		if cells, err := r.Read(); err == nil {
+			return [2]string{cells[l.columns[0]], cells[l.columns[1]]}, l.width
+		}
+	}
 	return pair, width
+}
+
+// allQuoted reports whether there are several rows, and each starts and ends with a quotation mark.
+func allQuoted(rows []string) bool {
+	rows = slices.DeleteFunc(slices.Clone(rows), isBlank)
+	return len(rows) > 1 && !slices.ContainsFunc(rows, func(row string) bool {
+		return row[0] != '"' || row[len(row)-1] != '"'
+	})
 }
 
 // unquote undoes a spreadsheet's quoting. Plain quotation marks round a sentence are text,
@@ -104,18 +120,22 @@ func unquote(cell string, always bool) string {
 }
 
 func findLayout(t *text, sample []string, langs [2]string) (layout, error) {
-	first := slices.IndexFunc(sample, func(row string) bool { return !isBlank(row) && strings.Contains(row, "\t") })
+	first := slices.IndexFunc(sample, func(row string) bool { return strings.Contains(strings.TrimSpace(row), "\t") })
 	if first < 0 {
 		return layout{}, fault.Input("%s: no sentence pairs: read %d line(s) without tab-separated text; "+
 			"a corpus is a TSV or TMX file, two files as SOURCE,TARGET, or the prefix of files ending in .%s and .%s",
 			t.name, len(sample), langs[0], langs[1])
 	}
+	if len(sample) == 1 && strings.Contains(sample[0], "\r") {
+		return layout{}, fault.Input(`%s: its rows end in CR, but only LF ends a line; convert with tr '\r' '\n'`, t.name)
+	}
 	cells := strings.Split(sample[first], "\t")
-	l := layout{columns: [2]int{0, 1}, width: len(cells)}
+	l := layout{columns: [2]int{0, 1}, width: len(cells), quoted: allQuoted(sample[first:])}
 	named := [2]int{headerColumn(cells, langs, 0), headerColumn(cells, langs, 1)}
 	switch {
 	case min(named[0], named[1]) >= 0 && named[0] != named[1]:
-		l.columns, l.header, l.quoted = named, first+1, strings.HasPrefix(cells[named[0]], `"`)
+		l.columns, l.header = named, first+1
+		l.quoted = strings.HasPrefix(cells[named[0]], `"`)
 	case countLanguageCodes(cells) >= 2 && (max(named[0], named[1]) >= 0 || len(cells) > 2):
 		return l, fault.Input("%s:%d: no %s-%s pairs: the header names %q", t.name, first+1, langs[0], langs[1], cells)
 	case len(cells) > 2:
