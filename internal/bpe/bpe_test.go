@@ -81,7 +81,7 @@ func TestAgreesWithNaiveBPE(t *testing.T) {
 		}
 		require.Equal(t, most, counts[merge], "%q", merge)
 		for k, w := range split {
-			for i := 0; i < len(w)-1; i++ {
+			for i := 0; i+1 < len(w); i++ {
 				if [2]string(w[i:]) == merge {
 					w = slices.Replace(w, i, i+2, merge[0]+merge[1])
 				}
@@ -200,7 +200,7 @@ func TestSaveAndLoad(t *testing.T) {
 	} {
 		_, err := load(content)
 		require.ErrorIs(t, err, fault.ErrInput)
-		assert.ErrorContains(t, err, path)
+		require.ErrorContains(t, err, path)
 		assert.ErrorContains(t, err, cause)
 	}
 }

@@ -3,15 +3,18 @@ package bpe
 // none marks a missing neighbour, and the id of a link that was merged away.
 const none = -1
 
-type link struct{ id, prev, next int32 }
+type link struct {
+	id, prev, next int32
+	weight         uint32 // in learning, the count of the word; kept here to share a cache line
+}
 
 // chain holds words as doubly linked lists of ids, so that a merge takes constant
 // time however long its word is.
 type chain []link
 
 // add appends an id to the word that starts at position start.
-func (c *chain) add(id int32, start int) {
-	l := link{id: id, prev: none, next: none}
+func (c *chain) add(id int32, weight uint32, start int) {
+	l := link{id: id, prev: none, next: none, weight: weight}
 	if n := len(*c); n > start {
 		l.prev, (*c)[n-1].next = int32(n-1), int32(n)
 	}

@@ -128,7 +128,7 @@ func (e *Encoder) spell(word string) {
 				id, size = char, n
 			}
 		}
-		e.chain.add(id, 0)
+		e.chain.add(id, 0, 0)
 		i += size
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -85,7 +86,6 @@ type occurrences struct {
 type learner struct {
 	pieces []string
 	chain  chain
-	weight []int64 // for each position, the count of its word
 	pairs  map[pair]*occurrences
 	fresh  []pair // pairs not yet in the queue
 	queue  queue  // by falling count, as it was when queued: counts only fall after that
@@ -96,7 +96,7 @@ func newLearner(counts []wordCount, chars []character) *learner {
 	for _, w := range counts {
 		n += utf8.RuneCountInString(w.word)
 	}
-	l := &learner{pieces: basePieces(), chain: make(chain, 0, n), weight: make([]int64, 0, n), pairs: map[pair]*occurrences{}}
+	l := &learner{pieces: basePieces(), chain: make(chain, 0, n), pairs: map[pair]*occurrences{}}
 	ids := map[rune]int32{}
 	for _, c := range chars {
 		ids[c.char] = int32(len(l.pieces))
@@ -109,8 +109,7 @@ func newLearner(counts []wordCount, chars []character) *learner {
 			if r >= utf8.RuneSelf {
 				id = ids[r]
 			}
-			l.chain.add(id, start)
-			l.weight = append(l.weight, w.count)
+			l.chain.add(id, uint32(min(w.count, math.MaxUint32)), start)
 		}
 	}
 	for i := range l.chain {
@@ -131,7 +130,7 @@ func (l *learner) count(i int32) {
 		l.pairs[p] = o
 		l.fresh = append(l.fresh, p)
 	}
-	o.count += l.weight[i]
+	o.count += int64(l.chain[i].weight)
 	o.positions = append(o.positions, i)
 }
 
@@ -139,7 +138,7 @@ func (l *learner) count(i int32) {
 func (l *learner) discount(i int32) {
 	if p, ok := l.chain.pairAt(i); ok {
 		if o := l.pairs[p]; o != nil {
-			o.count -= l.weight[i]
+			o.count -= int64(l.chain[i].weight)
 		}
 	}
 }
@@ -176,7 +175,9 @@ func (l *learner) merge(p pair) [2]string {
 	id := int32(len(l.pieces))
 	l.pieces = append(l.pieces, l.pieces[left]+l.pieces[right])
 	o := l.pairs[p]
-	for _, i := range o.positions {
+	// This tight first pass lets the cache misses of many positions overlap.
+	live := slices.DeleteFunc(o.positions, func(i int32) bool { return l.chain[i].id != left })
+	for _, i := range live {
 		if now, ok := l.chain.pairAt(i); !ok || now != p {
 			continue
 		}
