@@ -39,7 +39,7 @@ type Buffer struct {
 
 // Matrix reserves a rows x cols matrix. It panics if b is already allocated.
 func (b *Buffer) Matrix(t Type, rows, cols int) Matrix {
-	if b.address != 0 || rows < 0 || cols < 0 {
+	if b.Allocated() || rows < 0 || cols < 0 {
 		panic(fmt.Sprintf("native: cannot reserve %d x %d in this buffer", rows, cols))
 	}
 	stride := roundUp(cols, rowAlignment/t.Size())
@@ -50,6 +50,9 @@ func (b *Buffer) Matrix(t Type, rows, cols int) Matrix {
 
 // Bytes is the size of everything reserved.
 func (b *Buffer) Bytes() int64 { return int64(b.bytes) }
+
+// Allocated reports whether b has its memory.
+func (b *Buffer) Allocated() bool { return b.address != 0 }
 
 // A Matrix is a row-major view of a [Buffer]. Like a slice, it is cheap to copy,
 // and a view out of range panics. The zero value stands for an absent operand.

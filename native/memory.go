@@ -11,7 +11,7 @@ import (
 // Alloc gives b its memory, all zero. It refuses more than the device has left.
 func (s *Stream) Alloc(b *Buffer) {
 	c := s.begin("alloc")
-	c.require(b.address == 0, "the buffer is already allocated")
+	c.require(!b.Allocated(), "the buffer is already allocated")
 	if b.Bytes() > s.memory-s.used {
 		c.fail("%d MiB do not fit in the %d MiB left on the device", b.bytes>>20, (s.memory-s.used)>>20)
 	}

@@ -1,0 +1,85 @@
+package gonmt
+
+import (
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/native"
+)
+
+// A network is a transformer's weights on a device.
+type network struct {
+	*transformer
+	working   native.Type
+	weights   native.Matrix // 1 x size, F32
+	rounded   native.Matrix // their BF16 copy, if that is the working type
+	gradient  native.Matrix // like weights; absent where they never change
+	positions native.Matrix
+}
+
+// workingType reads a precision: "" or "auto" for the device's fastest, "fp32" or "bf16".
+func workingType(device *native.Device, precision string) (native.Type, error) {
+	info := device.Info()
+	switch precision {
+	case "", "auto":
+		return info.Fastest, nil
+	case "fp32":
+		return native.F32, nil
+	case "bf16":
+		if info.Products == "" {
+			return 0, fault.Input("%s cannot multiply in bf16: use fp32", info.Name)
+		}
+		return native.BF16, nil
+	}
+	return 0, fault.Input("unknown precision %q: use auto, fp32 or bf16", precision)
+}
+
+func planNetwork(plan *native.Buffer, t *transformer, working native.Type, trainable bool) *network {
+	n := &network{transformer: t, working: working}
+	n.weights = plan.Matrix(native.F32, 1, t.size)
+	n.positions = plan.Matrix(native.F32, maxPositions, t.Width)
+	if working == native.BF16 {
+		n.rounded = plan.Matrix(native.BF16, 1, t.size)
+	}
+	if trainable {
+		n.gradient = plan.Matrix(native.F32, 1, t.size)
+	}
+	return n
+}
+
+func (n *network) load(s *native.Stream, weights []float32) {
+	s.SetFloats(n.weights, weights)
+	s.SetFloats(n.positions, sinusoids(maxPositions, n.Width))
+	if !n.rounded.Absent() {
+		s.Convert(n.rounded, n.weights)
+	}
+}
+
+// operand is p in the working type.
+func (n *network) operand(p *parameter) native.Matrix {
+	if n.rounded.Absent() {
+		return p.in(n.weights)
+	}
+	return p.in(n.rounded)
+}
+
+// forward computes y = x weight' + bias, through a ReLU if asked. The bias may be nil.
+func (n *network) forward(s *native.Stream, l linear, x, y native.Matrix, relu bool) {
+	product := native.MatMul{A: x, B: n.operand(l.weight), TransposeB: true, C: y, ReLU: relu, ConstantB: n.gradient.Absent()}
+	if l.bias != nil {
+		product.Bias = l.bias.in(n.weights)
+	}
+	s.MatMul(product)
+}
+
+// backward adds to l's gradients, and computes that of x into dx.C, with dx's addend or gate.
+func (n *network) backward(s *native.Stream, l linear, x, dy native.Matrix, dx native.MatMul) {
+	if l.bias != nil {
+		s.ColumnSums(l.bias.in(n.gradient), dy)
+	}
+	dWeight := l.weight.in(n.gradient)
+	s.MatMul(native.MatMul{A: dy, TransposeA: true, B: x, C: dWeight, Addend: dWeight})
+	dx.A, dx.B = dy, n.operand(l.weight)
+	s.MatMul(dx)
+}
+
+// projection turns the decoder's output into logits.
+func (n *network) projection() linear { return linear{weight: n.embedding} }
