@@ -4,6 +4,36 @@
 
 #include "matrix.h"
 
-#define GD_LEXICON_OPERATORS(X)
+#define GD_LEXICON_OPERATORS(X) X(svd) X(neighbours)
+
+// a = u diag(values) vt, worked out in fp64. The values fall and are not negative. u and vt are orthogonal
+// whatever the rank of a, which must be finite.
+typedef struct gd_svd_args {
+  gd_matrix a;       // n x n, F32
+  gd_matrix u, vt;   // n x n, F32
+  gd_matrix values;  // 1 x n, F32
+} gd_svd_args;
+
+// A block of vectors, and for each the best matches that it has met so far. A list is ordered by falling
+// score, then by rising id. An unused place has the score -infinity.
+typedef struct gd_neighbour_block {
+  gd_matrix vectors;  // rows x d, F32
+  gd_matrix penalty;  // optional, 1 x rows, F32: taken off a vector's score in the other block's lists
+  gd_matrix scores;   // optional, rows x k, F32, k at least 1
+  gd_matrix ids;      // with scores, rows x k, I32
+  int32_t first_id;   // of row 0
+} gd_neighbour_block;
+
+// Merges every vector of y into the lists of x, with the score x[i] . y[j] - y.penalty[j], and likewise
+// every vector of x into the lists of y.
+//
+// The screen only says which pairs cannot enter a list. The others are multiplied here, in fp32 and in an
+// order that depends on d alone. So equal vectors tie exactly, and the lists depend neither on how the screen
+// was made nor on how the vectors are cut into blocks.
+typedef struct gd_neighbours_args {
+  gd_neighbour_block x, y;  // of m and n rows
+  gd_matrix screen;         // m x n, F32: screen[i][j] + slack is at least x[i] . y[j]
+  float slack;
+} gd_neighbours_args;
 
 #endif  // GODALI_OPS_LEXICON_H_
