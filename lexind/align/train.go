@@ -1,0 +1,111 @@
+package align
+
+import (
+	"context"
+	"slices"
+
+	"github.com/godali/godali/internal/progress"
+)
+
+var (
+	// looseJumps let the words decide while the translation probabilities are still vague.
+	looseJumps = jumps{stay: 0.1, next: 0.3, ahead: 0.2, aheadDecay: 0.75, back: 0.1, backDecay: 0.75, anywhere: 0.03}
+	tightJumps = jumps{stay: 0.1, next: 0.5, ahead: 0.12, aheadDecay: 0.55, back: 0.04, backDecay: 0.7, anywhere: 0.002}
+
+	// jumpSchedule has an entry for each round of expectation maximisation.
+	jumpSchedule = []*jumps{&looseJumps, &looseJumps, &tightJumps, &tightJumps}
+)
+
+var (
+	band             = 3     // how far from the diagonal the first counts reach
+	minCount float32 = 0.003 // a link that is less likely is not counted, which keeps the table small
+	minLink  float32 = 0.1   // the product of its posteriors that makes a link
+)
+
+type trainer struct {
+	text    *bitext
+	threads int
+	task    *progress.Task
+}
+
+func (t *trainer) train(ctx context.Context) (*model, error) {
+	m, err := t.estimate(ctx, countDiagonal)
+	for _, w := range jumpSchedule {
+		if err != nil {
+			break
+		}
+		previous := m
+		m, err = t.estimate(ctx, func(p *pairing, counts *tally) {
+			p.infer(previous, w)
+			countAgreed(p, counts)
+		})
+	}
+	return m, err
+}
+
+// estimate makes a model from what count adds for each pair.
+func (t *trainer) estimate(ctx context.Context, count func(*pairing, *tally)) (*model, error) {
+	links, err := t.text.count(ctx, t.threads, t.task, func(counts *tally) func(int) {
+		var p pairing
+		return func(pair int) {
+			p.load(t.text, pair)
+			count(&p, counts)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return newModel(t.text, links), nil
+}
+
+// countDiagonal shares a link for each source token among the target tokens at about its place.
+func countDiagonal(p *pairing, counts *tally) {
+	for i, s := range p.source {
+		centre := (2*i + 1) * len(p.target) / (2 * len(p.source))
+		for j := max(centre-band, 0); j < min(centre+band+1, len(p.target)); j++ {
+			nearness := band + 1 - max(j-centre, centre-j)
+			counts.add(keyOf(s, p.target[j]), int64(unit*nearness/((band+1)*(band+1))))
+		}
+	}
+}
+
+// countAgreed counts each link by the probability that both directions make it.
+func countAgreed(p *pairing, counts *tally) {
+	for i, s := range p.source {
+		for j, t := range p.target {
+			if forward, backward := p.link(i, j); forward*backward >= minCount {
+				counts.add(keyOf(s, t), int64(forward*backward*unit))
+			}
+		}
+	}
+}
+
+// decode keeps the links on which the directions agree, and counts the words that either links.
+func (t *trainer) decode(ctx context.Context, m *model) (_ *Alignment, err error) {
+	a := &Alignment{text: t.text, threads: t.threads, links: make([][]link, t.text.len())}
+	a.linked, err = t.text.count(ctx, t.threads, t.task, func(linked *tally) func(int) {
+		var p pairing
+		var links []link
+		return func(pair int) {
+			p.load(t.text, pair)
+			p.infer(m, &tightJumps)
+			links = links[:0]
+			for i, source := range t.text.source.sentence(pair) {
+				for j, target := range t.text.target.sentence(pair) {
+					forward, backward := p.link(i, j)
+					if forward*backward >= minLink {
+						links = append(links, link{uint8(i), uint8(j)})
+					}
+					if forward > 0.5 || backward > 0.5 {
+						linked.add(keyOf(source, target), 1)
+					}
+				}
+			}
+			a.links[pair] = slices.Clone(links)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}

@@ -1,0 +1,58 @@
+// Package lexind induces bilingual lexicons from word vectors.
+//
+// The supervised method of Hu et al. (2019) has three steps, each of which can be kept and reused:
+// [Seed] draws word pairs from parallel text, package embed trains vectors for each language, and
+// [Induce] maps one space onto the other ([Map]) and pairs mutual neighbours ([CSLS]).
+package lexind
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/lexind/align"
+	"github.com/godali/godali/lexind/vectors"
+	"github.com/godali/godali/native"
+)
+
+// Seed aligns (source, target) sentences and returns their seed lexicon, as [SeedOf] does.
+func Seed(ctx context.Context, pairs iter.Seq2[[2]string, error], o align.Options) (Lexicon, error) {
+	alignment, err := align.Train(ctx, pairs, o)
+	if err != nil {
+		return nil, err
+	}
+	return SeedOf(ctx, alignment)
+}
+
+// SeedOf is [align.Alignment.SeedLexicon] as a lexicon. A score is the number of
+// sentence pairs that hold both words. An empty seed is an error.
+func SeedOf(ctx context.Context, alignment *align.Alignment) (Lexicon, error) {
+	pairs, err := alignment.SeedLexicon(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(pairs) == 0 {
+		return nil, errors.New("the seed lexicon is empty, as no words were linked: give more parallel text, and check that its lines translate each other")
+	}
+	seed := make(Lexicon, len(pairs))
+	for i, p := range pairs {
+		seed[i] = Entry{p.Source, p.Target, float32(p.Count)}
+	}
+	return seed, nil
+}
+
+// Induce returns the lexicon of method dali-s: the words that are each other's
+// nearest by CSLS, once the source vectors are mapped onto the target's with the seed.
+func Induce(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, seed Lexicon) (Lexicon, error) {
+	mapping, err := Map(ctx, dev, source, target, seed)
+	if err != nil {
+		return nil, err
+	}
+	lexicon, err := CSLS(ctx, dev, mapping.Source, mapping.Target, CSLSOptions{})
+	if err != nil {
+		return nil, err
+	}
+	progress.Logf(ctx, "lexicon: %d pairs, from %d source and %d target words", len(lexicon), len(source.Words), len(target.Words))
+	return lexicon, nil
+}
