@@ -16,17 +16,20 @@ void open_products(gd_device&, gd_device_info&);
 // Drops the repacked copies of constant operands in a block of memory.
 void forget_constants(gd_device&, uintptr_t address, int64_t bytes);
 
-// Repacked copies of constant operands, by address, rows, columns and transposition.
+// Repacked copies of constant operands, by address, rows, columns, stride and transposition.
 template <class Copy>
 class Constants {
  public:
-  Copy& operator[](const gd_matmul_args& a) { return copies_[{a.b.data, a.b.rows, a.b.cols, a.transpose_b}]; }
+  Copy& operator[](const gd_matmul_args& a) {
+    return copies_[{a.b.data, a.b.rows, a.b.cols, a.b.stride, a.transpose_b}];
+  }
   void forget(uintptr_t address, int64_t bytes) {
-    copies_.erase(copies_.lower_bound({address, 0, 0, 0}), copies_.lower_bound({address + bytes, 0, 0, 0}));
+    copies_.erase(copies_.lower_bound({address, 0, 0, 0, 0}),
+                  copies_.lower_bound({address + bytes, 0, 0, 0, 0}));
   }
 
  private:
-  std::map<std::tuple<uintptr_t, int64_t, int64_t, int32_t>, Copy> copies_;
+  std::map<std::tuple<uintptr_t, int64_t, int64_t, int64_t, int32_t>, Copy> copies_;
 };
 
 struct alignas(64) CacheLine {
