@@ -25,6 +25,7 @@ func (t Type) Size() int {
 const (
 	rowAlignment    = 16
 	matrixAlignment = 256
+	tooManyBytes    = 1 << 60 // no device has these; a plan's size stops here, before it can overflow
 )
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
@@ -44,7 +45,11 @@ func (b *Buffer) Matrix(t Type, rows, cols int) Matrix {
 	}
 	stride := roundUp(cols, rowAlignment/t.Size())
 	m := Matrix{buffer: b, offset: b.bytes, rows: rows, cols: cols, stride: stride, kind: t}
-	b.bytes += roundUp(rows*stride*t.Size(), matrixAlignment)
+	if float64(b.bytes)+float64(rows)*float64(cols)*rowAlignment >= tooManyBytes {
+		b.bytes = tooManyBytes
+	} else {
+		b.bytes += roundUp(rows*stride*t.Size(), matrixAlignment)
+	}
 	return m
 }
 
