@@ -1,11 +1,22 @@
 package conformance
 
 import (
+	"context"
 	"flag"
+	"io/fs"
+	"math"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/godali/godali/csrc"
 	"github.com/godali/godali/native"
 )
 
@@ -29,6 +40,143 @@ func TestCases(t *testing.T) {
 			t.Run(c.String(), func(t *testing.T) { require.NoError(t, c.Check(t.Context(), device)) })
 		}
 	}
+}
+
+// operators lists the entries of the C table that the matching headers add.
+func operators(t *testing.T, patterns ...string) (names []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		headers, err := fs.Glob(csrc.Headers, pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, headers)
+		for _, header := range headers {
+			text, err := csrc.Headers.ReadFile(header)
+			require.NoError(t, err)
+			for _, match := range regexp.MustCompile(`\bX\((\w+)\)`).FindAllSubmatch(text, -1) {
+				names = append(names, string(match[1]))
+			}
+		}
+	}
+	return names
+}
+
+func TestEveryOperatorHasCases(t *testing.T) {
+	table, seen := operators(t, "ops_*.h"), map[string]bool{}
+	for _, c := range registry {
+		assert.Contains(t, table, c.Operator)
+		assert.False(t, seen[c.String()], "two cases are called %v", c)
+		assert.False(t, c.Quick && c.Realistic, "%v cannot be quick", c)
+		seen[c.String()] = true
+	}
+	for _, operator := range table {
+		has := func(f func(Case) bool) bool {
+			return slices.ContainsFunc(registry, func(c Case) bool { return c.Operator == operator && f(c) })
+		}
+		assert.True(t, has(func(c Case) bool { return c.Quick }), "%s has no quick case", operator)
+		assert.True(t, has(func(c Case) bool { return c.Realistic }), "%s has no realistic case", operator)
+		if strings.HasSuffix(operator, "_backward") {
+			assert.True(t, has(func(c Case) bool { return c.Quick && newProblem(c, native.Info{}).derivatives != nil }),
+				"%s has no gradient check", operator)
+		}
+	}
+}
+
+// oneDNN reads its limit once, so each instruction set needs a process of its own.
+func TestCasesWithoutAVX(t *testing.T) {
+	if runtime.GOARCH != "amd64" || *deviceName != "cpu" {
+		t.Skip("only for x86 processors")
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestCases$", "-test.v")
+	child.Env = append(os.Environ(), "ONEDNN_MAX_CPU_ISA=SSE41")
+	output, err := child.CombinedOutput()
+	require.NoError(t, err, "%s", regexp.MustCompile(`(?m)^ *(=== RUN|--- PASS).*\n`).ReplaceAll(output, nil))
+	assert.Regexp(t, `PASS: TestCases/matmul/.*fp32`, string(output))
+	assert.NotRegexp(t, `TestCases/matmul/.*bf16`, string(output), "the limit had no effect")
+}
+
+func results(t *testing.T, c Case, device *native.Device) (got [][]float64) {
+	t.Helper()
+	p := newProblem(c, device.Info())
+	buffer := p.place(false)
+	require.NoError(t, device.Run(func(s *native.Stream) error {
+		s.Alloc(buffer)
+		defer s.Free(buffer)
+		return p.execute(s, 0)
+	}))
+	for _, x := range p.operands {
+		got = append(got, x.got)
+	}
+	return got
+}
+
+func TestTranslationKernelsIgnoreTheThreadCount(t *testing.T) {
+	one, five := open(t, 1), open(t, 5)
+	promised := operators(t, "ops_algebra.h", "ops_model.h", "ops_optimiser.h")
+	for _, c := range Cases(one.Info()) {
+		library := c.products && (c.Type != native.BF16 || one.Info().Products != "int16") // oneDNN promises nothing
+		if c.Realistic == *realisticSize && !library && slices.Contains(promised, c.Operator) {
+			equal := slices.EqualFunc(results(t, c, one), results(t, c, five), func(a, b []float64) bool { return slices.EqualFunc(a, b, same) })
+			assert.True(t, equal, "%v", c)
+		}
+	}
+}
+
+// A copying is a call that should copy x to y, which is then the gradient of x.x / 2.
+type copying struct {
+	*problem
+	x, y *operand
+	runs int
+}
+
+func copyCase(fault func(*native.Stream, *copying)) Case {
+	return Case{Operator: "convert", Name: "copy", build: func(p *problem) {
+		c := &copying{problem: p, x: p.input("x", native.F32, 2, 3), y: p.output("y", native.F32, 2, 3)}
+		p.run = func(s *native.Stream) {
+			s.Convert(c.y.matrix(), c.x.matrix())
+			c.runs++
+			fault(s, c)
+		}
+		p.reference = func() { c.y.each(func(i, j int) { c.y.expect(i, j, c.x.at(i, j), 1e-4) }) }
+		p.differentiate(c.y, c.x, false, func() float64 { return dot(c.x.values, c.x.values) / 2 })
+	}}
+}
+
+func (c *copying) shiftFirst(s *native.Stream, by float64) {
+	s.SetFloats(c.y.view.Top(1).ColRange(0, 1), []float32{float32(c.x.at(0, 0) + by)})
+}
+
+func TestCheckFindsFaults(t *testing.T) {
+	device := open(t, 1)
+	for message, fault := range map[string]func(*native.Stream, *copying){
+		"y[0][0] is NaN":      func(s *native.Stream, c *copying) { c.shiftFirst(s, math.NaN()) },
+		"± 0.0001":            func(s *native.Stream, c *copying) { c.shiftFirst(s, 2e-4) },
+		"in one run":          func(s *native.Stream, c *copying) { c.shiftFirst(s, 1e-5*float64(c.runs)) },
+		"x[0][0] changed":     func(s *native.Stream, c *copying) { s.Zero(c.x.view) },
+		"written at y[0][3]":  func(s *native.Stream, c *copying) { s.Zero(c.y.frame.RowRange(1, 2)) },
+		"written at y[2][0]":  func(s *native.Stream, c *copying) { s.Zero(c.y.frame.RowRange(3, 4)) },
+		"written at y[-1][0]": func(s *native.Stream, c *copying) { s.ColumnSums(c.y.frame.Top(1).ColRange(0, 3), c.x.view) },
+		"zero: x is absent":   func(s *native.Stream, _ *copying) { s.Zero(native.Matrix{}) },
+		"finite differences": func(_ *native.Stream, c *copying) {
+			c.derivatives[0].loss = func() float64 { return dot(c.x.values, c.x.values) }
+		},
+	} {
+		assert.ErrorContains(t, copyCase(fault).Check(t.Context(), device), message)
+	}
+}
+
+func TestCheckStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, registry[0].Check(ctx, open(t, 1)), context.Canceled)
+}
+
+func TestTimeReportsBytesMovedByEachCall(t *testing.T) {
+	calls := 0
+	speed, err := copyCase(func(*native.Stream, *copying) { calls++ }).Time(open(t, 1), func() bool { return calls < 4 })
+	require.NoError(t, err)
+	assert.Equal(t, 4, calls)
+	assert.Equal(t, "GB/s", speed.Unit)
+	assert.InEpsilon(t, 2*2*3*4, speed.Rate*float64(speed.Call.Nanoseconds()), 0.05)
 }
 
 func BenchmarkCases(b *testing.B) {
