@@ -1,0 +1,121 @@
+package embed
+
+import (
+	"iter"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/godali/godali/native"
+)
+
+const (
+	maxBatch = 2048
+	// minSteps is how many batches an epoch should have, as a frequent word moves only once in each.
+	minSteps = 256
+	// rarestDraws is how often the rarest word stands in the table of negatives.
+	rarestDraws = 4
+)
+
+// A batch is what one step takes.
+type batch struct {
+	centres   []native.Centre
+	negatives []int32
+	read      int64 // words of the text that were passed over since training began
+}
+
+// A sampler turns a text into batches.
+type sampler struct {
+	*text
+	options Options
+	size    int      // centres in a batch
+	keep    []uint32 // for each word, the chance to survive subsampling, out of MaxUint32
+	noise   []int32  // each word in proportion to the root of its count
+	rng     *rand.PCG
+}
+
+func newSampler(t *text, o Options) *sampler {
+	s := &sampler{text: t, options: o, rng: rand.NewPCG(o.Seed, 1)}
+	rarest, kept := float64(t.counts[len(t.counts)-1]), 0.0
+	for w, count := range t.counts {
+		ratio := o.Subsample * float64(len(t.ids)) / float64(count)
+		chance := min(math.Sqrt(ratio)+ratio, 1)
+		kept += chance * float64(count)
+		s.keep = append(s.keep, uint32(chance*math.MaxUint32))
+		for range int(math.Round(rarestDraws * math.Sqrt(float64(count)/rarest))) {
+			s.noise = append(s.noise, int32(w))
+		}
+	}
+	s.size = min((int(kept)/minSteps/native.SkipgramGroup+1)*native.SkipgramGroup, maxBatch)
+	return s
+}
+
+// below returns a number in [0, n).
+func (s *sampler) below(n int) int { return int(s.rng.Uint64() >> 32 * uint64(n) >> 32) }
+
+// thinned yields every epoch's sentences in a fresh order and subsampled, with the words read so far.
+func (s *sampler) thinned() iter.Seq2[[]int32, int64] {
+	return func(yield func([]int32, int64) bool) {
+		order := make([]int, s.sentences())
+		for i := range order {
+			order[i] = i
+		}
+		var kept []int32
+		var read int64
+		for range s.options.Epochs {
+			rand.New(s.rng).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+			for _, i := range order {
+				kept = slices.DeleteFunc(append(kept[:0], s.sentence(i)...), func(w int32) bool { return uint32(s.rng.Uint64()) > s.keep[w] })
+				read += int64(len(s.sentence(i)))
+				if len(kept) > 1 && !yield(kept, read) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// batches yields the whole of training. A sentence that does not fit starts the next batch,
+// unless that would leave more than a group's worth of centres spare: then it is cut.
+func (s *sampler) batches() iter.Seq[batch] {
+	return func(yield func(batch) bool) {
+		b := batch{centres: make([]native.Centre, 0, s.size)}
+		for sentence, read := range s.thinned() {
+			for len(sentence) > 0 {
+				room := s.size - len(b.centres)
+				if len(sentence) <= room || room >= native.SkipgramGroup {
+					n := min(len(sentence), room)
+					b.centres, b.read, sentence = s.appendCentres(b.centres, sentence[:n]), read, sentence[n:]
+					continue
+				}
+				if !yield(s.finish(b)) {
+					return
+				}
+				b = batch{centres: make([]native.Centre, 0, s.size)}
+			}
+		}
+		if len(b.centres) > 0 {
+			yield(s.finish(b))
+		}
+	}
+}
+
+func (s *sampler) appendCentres(centres []native.Centre, sentence []int32) []native.Centre {
+	for i, w := range sentence {
+		reach := 1 + s.below(s.options.Window)
+		centres = append(centres, native.Centre{Word: w, Before: int32(min(reach, i)), After: int32(min(reach, len(sentence)-1-i))})
+	}
+	return centres
+}
+
+// finish pads a batch and draws its negatives.
+func (s *sampler) finish(b batch) batch {
+	for len(b.centres) < s.size {
+		b.centres = append(b.centres, native.Centre{Word: -1})
+	}
+	b.negatives = make([]int32, s.size/native.SkipgramGroup*s.options.Negatives)
+	for i := range b.negatives {
+		b.negatives[i] = s.noise[s.below(len(s.noise))]
+	}
+	return b
+}
