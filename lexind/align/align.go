@@ -38,7 +38,7 @@ type Alignment struct {
 	text    *bitext
 	threads int
 	links   [][]link // by pair
-	linked  *table   // the pairs of words that either direction links, by how often
+	linked  index    // the pairs of words that either direction links, by how often
 }
 
 type link struct{ source, target uint8 }

@@ -37,6 +37,7 @@ type side struct {
 	tokens []int32
 	starts []int // sentence n is tokens[starts[n]:starts[n+1]]
 
+	stemIDs   map[string]int32
 	stemOf    []int32   // by word
 	frequency []float32 // by stem
 }
@@ -59,7 +60,7 @@ func (s *side) stems(dst []int32, n int) []int32 {
 }
 
 // The model knows a word by its first few characters, so that its forms share their counts.
-var stemLength = 5
+const stemLength = 5
 
 func stem(word string) string {
 	length := 0
@@ -77,6 +78,7 @@ func (s *side) findStems() {
 	for id, word := range s.words {
 		s.stemOf[id] = stems.id(stem(word))
 	}
+	s.stemIDs = stems.ids
 	counts := make([]int, len(stems.words))
 	for _, word := range s.tokens {
 		counts[s.stemOf[word]]++

@@ -38,7 +38,7 @@ func (w *jumps) gather(out, in []float32) {
 }
 
 // nullShare is the prior probability that a token translates nothing.
-var nullShare float32 = 0.2
+const nullShare = 0.2
 
 // A lattice is one direction's view of a pair: each observed token is emitted from a position
 // in the other sentence, or from nowhere, which leaves the position as it was.

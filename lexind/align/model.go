@@ -4,7 +4,7 @@ package align
 const unit = 1 << 16
 
 // smoothing is how many links each stem is taken to have had with stems drawn at random.
-var smoothing float32 = 1
+const smoothing = 10
 
 // A model gives translation probabilities in both directions from one table of expected links:
 //
@@ -12,7 +12,7 @@ var smoothing float32 = 1
 //
 // P(t|nothing) is t's share of the tokens that are left without a link.
 type model struct {
-	links          *table
+	links          index
 	source, target []marginal // by stem
 }
 
@@ -29,7 +29,7 @@ func newModel(text *bitext, links *table) *model {
 		source[s] += count
 		target[t] += count
 	}
-	return &model{links, marginals(&text.source, source), marginals(&text.target, target)}
+	return &model{newIndex(links, len(source)), marginals(&text.source, source), marginals(&text.target, target)}
 }
 
 func marginals(s *side, links []int64) []marginal {
@@ -69,10 +69,10 @@ func (p *pairing) infer(m *model, w *jumps) {
 		forward.null[j] = m.target[t].null
 	}
 	for i, s := range p.source {
-		from, row := m.source[s], backward.cells[i*backward.width+1:][:len(p.target)]
+		from, known, row := m.source[s], m.links[s], backward.cells[i*backward.width+1:][:len(p.target)]
 		backward.null[i] = from.null
 		for j, t := range p.target {
-			links, to := float32(m.links.get(keyOf(s, t)))*(1.0/unit), &m.target[t]
+			links, to := known.find(t).count*(1.0/unit), &m.target[t]
 			forward.cells[j*forward.width+i+1] = (links + to.prior) * from.inverse
 			row[j] = (links + from.prior) * to.inverse
 		}

@@ -38,8 +38,9 @@ func (a *Alignment) SeedLexicon(ctx context.Context) ([]WordPair, error) {
 }
 
 type candidate struct {
-	key             key
-	together, links int64
+	key      key
+	together int64
+	links    float32
 }
 
 // byFrequency orders the linked pairs of words by how many sentence pairs hold both words,
@@ -53,7 +54,7 @@ func (a *Alignment) byFrequency(ctx context.Context) ([]candidate, error) {
 			sources, targets = distinct(sources, a.text.source.sentence(pair)), distinct(targets, a.text.target.sentence(pair))
 			for _, s := range sources {
 				for _, t := range targets {
-					if a.linked.get(keyOf(s, t)) > 0 {
+					if a.linked[s].find(t).count > 0 {
 						counts.add(keyOf(s, t), 1)
 					}
 				}
@@ -64,8 +65,9 @@ func (a *Alignment) byFrequency(ctx context.Context) ([]candidate, error) {
 		return nil, err
 	}
 	var candidates []candidate
-	for k, links := range a.linked.all() {
-		candidates = append(candidates, candidate{k, together.get(k), links})
+	for k, count := range together.all() {
+		s, t := k.split()
+		candidates = append(candidates, candidate{k, count, a.linked[s].find(t).count})
 	}
 	slices.SortFunc(candidates, func(x, y candidate) int {
 		return cmp.Or(cmp.Compare(y.together, x.together), cmp.Compare(y.links, x.links), cmp.Compare(x.key, y.key))

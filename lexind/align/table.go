@@ -6,6 +6,7 @@ import (
 )
 
 const (
+	golden    = 0x9e3779b97f4a7c15 // a multiplier that scatters ids
 	shardBits = 6
 	batchSize = 128 // additions that a thread makes to a shard under one lock
 )
@@ -19,7 +20,7 @@ func (k key) split() (source, target int32) { return int32(k >> 32), int32(k) }
 
 // hash's top bits choose the shard, and its low bits the slot.
 func (k key) hash() uint64 {
-	h := uint64(k) * 0x9e3779b97f4a7c15
+	h := uint64(k) * golden
 	return h ^ h>>32
 }
 
@@ -49,8 +50,8 @@ func newTable() *table {
 }
 
 // find returns k's slot, or the free one where it belongs.
-func (s *shard) find(k key, hash uint64) *slot {
-	for mask := uint64(len(s.slots) - 1); ; hash++ {
+func (s *shard) find(k key) *slot {
+	for hash, mask := k.hash(), uint64(len(s.slots)-1); ; hash++ {
 		if at := &s.slots[hash&mask]; at.key == k || at.count == 0 {
 			return at
 		}
@@ -61,7 +62,7 @@ func (s *shard) add(batch []slot) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, b := range batch {
-		at := s.find(b.key, b.key.hash())
+		at := s.find(b.key)
 		if at.count == 0 {
 			s.used++
 		}
@@ -77,14 +78,9 @@ func (s *shard) grow() {
 	s.slots = make([]slot, 2*len(old))
 	for _, o := range old {
 		if o.count != 0 {
-			*s.find(o.key, o.key.hash()) = o
+			*s.find(o.key) = o
 		}
 	}
-}
-
-func (t *table) get(k key) int64 {
-	hash := k.hash()
-	return t[hash>>(64-shardBits)].find(k, hash).count
 }
 
 // all yields the keys and their counts, in an order that may differ between runs.

@@ -10,16 +10,17 @@ import (
 var (
 	// looseJumps let the words decide while the translation probabilities are still vague.
 	looseJumps = jumps{stay: 0.1, next: 0.3, ahead: 0.2, aheadDecay: 0.75, back: 0.1, backDecay: 0.75, anywhere: 0.03}
-	tightJumps = jumps{stay: 0.1, next: 0.5, ahead: 0.12, aheadDecay: 0.55, back: 0.04, backDecay: 0.7, anywhere: 0.002}
+	tightJumps = jumps{stay: 0.15, next: 0.5, ahead: 0.12, aheadDecay: 0.55, back: 0.04, backDecay: 0.7, anywhere: 0.003}
 
 	// jumpSchedule has an entry for each round of expectation maximisation.
-	jumpSchedule = []*jumps{&looseJumps, &looseJumps, &tightJumps, &tightJumps}
+	jumpSchedule = []*jumps{&looseJumps, &looseJumps, &tightJumps}
 )
 
-var (
-	band             = 3     // how far from the diagonal the first counts reach
-	minCount float32 = 0.003 // a link that is less likely is not counted, which keeps the table small
-	minLink  float32 = 0.1   // the product of its posteriors that makes a link
+const (
+	band       = 2     // how far from the diagonal the first counts reach
+	alikeCount = unit  // is added to the count of two stems that are spelled alike
+	minCount   = 0.001 // a link that is less likely is not counted, which keeps the table small
+	minLink    = 0.05  // the product of its two posteriors that makes a link
 )
 
 type trainer struct {
@@ -55,6 +56,13 @@ func (t *trainer) estimate(ctx context.Context, count func(*pairing, *tally)) (*
 	if err != nil {
 		return nil, err
 	}
+	alike := tally{table: links}
+	for stem, s := range t.text.source.stemIDs {
+		if target, found := t.text.target.stemIDs[stem]; found {
+			alike.add(keyOf(s, target), alikeCount)
+		}
+	}
+	alike.flush()
 	return newModel(t.text, links), nil
 }
 
@@ -81,9 +89,9 @@ func countAgreed(p *pairing, counts *tally) {
 }
 
 // decode keeps the links on which the directions agree, and counts the words that either links.
-func (t *trainer) decode(ctx context.Context, m *model) (_ *Alignment, err error) {
+func (t *trainer) decode(ctx context.Context, m *model) (*Alignment, error) {
 	a := &Alignment{text: t.text, threads: t.threads, links: make([][]link, t.text.len())}
-	a.linked, err = t.text.count(ctx, t.threads, t.task, func(linked *tally) func(int) {
+	linked, err := t.text.count(ctx, t.threads, t.task, func(linked *tally) func(int) {
 		var p pairing
 		var links []link
 		return func(pair int) {
@@ -107,5 +115,6 @@ func (t *trainer) decode(ctx context.Context, m *model) (_ *Alignment, err error
 	if err != nil {
 		return nil, err
 	}
+	a.linked = newIndex(linked, len(t.text.source.words))
 	return a, nil
 }
