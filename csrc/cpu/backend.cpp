@@ -69,6 +69,8 @@ int open(int32_t, int32_t threads, gd_device** out, gd_device_info* info) {
     omp_set_num_threads(threads);  // for oneDNN
     snprintf(info->name, sizeof info->name, "%s", processor_name().c_str());
     info->memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    info->free_memory = info->memory;
+    snprintf(info->build, sizeof info->build, "C++ %s", __VERSION__);
     info->tile_bytes = int64_t{4 << 20} * std::max(threads, 2);
     open_products(*device, *info);
   });
@@ -107,6 +109,10 @@ int download(gd_device*, const gd_matrix* m, void* host) {
   return 0;
 }
 
+int no_graphs(gd_device* device) {
+  return guarded(device, [] { require(false, "the CPU does not record graphs"); });
+}
+
 }  // namespace
 
 void detail::run_tasks(const gd_device& device, int64_t tasks, Task run, const void* f) {
@@ -136,6 +142,12 @@ const gd_backend* gd_cpu_backend() {
       cpu::upload,
       cpu::download,
       [](gd_device*) { return 0; },
+      cpu::no_graphs,
+      [](gd_device* device, gd_graph**) { return cpu::no_graphs(device); },
+      [](gd_device* device, gd_graph*) { return cpu::no_graphs(device); },
+      [](gd_device*, gd_graph*) {},
+      [](gd_device*, const char*) {},
+      [](gd_device*) {},
       GD_OPERATORS(GD_ENTRY)};
 #undef GD_ENTRY
   return &table;
