@@ -20,6 +20,20 @@ static inline int call_upload(const gd_backend* b, gd_device* d, const gd_matrix
 static inline int call_download(const gd_backend* b, gd_device* d, const gd_matrix* m, void* host) {
   return b->download(d, m, host);
 }
+static inline int call_begin_graph(const gd_backend* b, gd_device* d) { return b->begin_graph(d); }
+static inline int call_end_graph(const gd_backend* b, gd_device* d, gd_graph** g) {
+  return b->end_graph(d, g);
+}
+static inline int call_run_graph(const gd_backend* b, gd_device* d, gd_graph* g) {
+  return b->run_graph(d, g);
+}
+static inline void call_release_graph(const gd_backend* b, gd_device* d, gd_graph* g) {
+  b->release_graph(d, g);
+}
+static inline void call_push_range(const gd_backend* b, gd_device* d, const char* name) {
+  b->push_range(d, name);
+}
+static inline void call_pop_range(const gd_backend* b, gd_device* d) { b->pop_range(d); }
 
 #define GD_CALL(name)                                                                              \
   static inline int call_##name(const gd_backend* b, gd_device* d, const gd_##name##_args* args) { \

@@ -14,6 +14,13 @@ type call struct {
 
 func (s *Stream) begin(operator string) call { return call{s, operator} }
 
+// beginAlone begins a call that cannot be recorded. The CPU refuses it too, so that the mistake shows without a card.
+func (s *Stream) beginAlone(operator string) call {
+	c := s.begin(operator)
+	c.require(!s.replaying, "not allowed inside Replay")
+	return c
+}
+
 func (c call) ok() bool          { return c.err == nil }
 func (c call) done(status C.int) { c.status(c.operator, status) }
 

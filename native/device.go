@@ -19,26 +19,19 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
-
-	_ "github.com/godali/godali/csrc/cpu" // links the CPU back end
-	"github.com/godali/godali/internal/fault"
 )
-
-// Options choose a device.
-type Options struct {
-	Device  string // "auto" (also ""), "cpu", "cuda" or "cuda:N"
-	Threads int    // for the CPU; 0 means GOMAXPROCS, which follows affinity and the cgroup quota
-}
 
 // Info describes an open device.
 type Info struct {
-	Device  string `json:"device"`  // "cpu"
-	Name    string `json:"name"`    // of the processor
+	Device  string `json:"device"`  // "cpu" or "cuda:N"
+	Name    string `json:"name"`    // of the processor or card
 	Library string `json:"library"` // the vendor library and its version
+	Build   string `json:"build"`   // the compiler of the back end
 	Threads int    `json:"threads"`
 	Memory  int64  `json:"memory"` // in bytes
+	// FreeMemory is what other programs had left of it when the device was opened.
+	FreeMemory int64 `json:"free_memory"`
 	// Products says how BF16 matrices are multiplied: "bf16" on units made for it,
 	// "int16" on integer units, or "" if they cannot be.
 	Products string `json:"products"`
@@ -46,6 +39,12 @@ type Info struct {
 	Fastest Type `json:"-"`
 	// TileBytes is a good size for an intermediate that is made, used and dropped.
 	TileBytes int64 `json:"-"`
+	// Graphs says whether [Stream.Replay] records its steps.
+	Graphs bool `json:"graphs"`
+	// Card is nil on the CPU.
+	Card *Card `json:"card,omitempty"`
+	// Fallback says why "auto" chose the CPU although there seems to be a card.
+	Fallback string `json:"fallback,omitempty"`
 }
 
 // A Device is an open back end and the one OS thread that drives it.
@@ -56,27 +55,9 @@ type Device struct {
 	jobs   chan func()
 }
 
-// Open opens a device. Close it when done.
-func Open(o Options) (*Device, error) {
-	if o.Threads < 0 || o.Threads > maxThreads {
-		return nil, fault.Input("%d threads: the limit is 1 to %d", o.Threads, maxThreads)
-	}
-	if o.Threads == 0 {
-		o.Threads = runtime.GOMAXPROCS(0)
-	}
-	switch {
-	case o.Device == "" || o.Device == "auto" || o.Device == "cpu":
-		return open("cpu", C.gd_cpu_backend(), 0, o.Threads)
-	case o.Device == "cuda" || strings.HasPrefix(o.Device, "cuda:"):
-		return nil, fault.Input("device %s: this build has no CUDA back end; use cpu", o.Device)
-	}
-	return nil, fault.Input("unknown device %q: use auto, cpu or cuda[:N]", o.Device)
-}
-
-const maxThreads = 1024
-
-func open(name string, table *C.gd_backend, ordinal, threads int) (*Device, error) {
-	d := &Device{jobs: make(chan func()), stream: Stream{table: table, buffers: map[*Buffer]struct{}{}}}
+// open opens one device of a back end. Even when it fails, it says how many cards there are.
+func open(name string, table *C.gd_backend, ordinal, threads int) (_ *Device, cards int, _ error) {
+	d := &Device{jobs: make(chan func()), stream: Stream{table: table, buffers: map[*Buffer]struct{}{}, steps: map[any]*step{}}}
 	go func(jobs <-chan func()) {
 		runtime.LockOSThread() // never unlocked: the thread, and its OpenMP team, end with the goroutine
 		for job := range jobs {
@@ -88,22 +69,26 @@ func open(name string, table *C.gd_backend, ordinal, threads int) (*Device, erro
 	err := d.Run(func(s *Stream) error {
 		status := C.call_open(table, C.int32_t(ordinal), C.int32_t(threads), &handle, &info)
 		s.handle = handle
-		s.status("open "+name, status)
+		s.status("device "+name, status)
 		return nil
 	})
 	if err != nil {
 		d.Close()
-		return nil, err
+		return nil, int(info.cards), err
 	}
 	d.info = Info{
 		Device: name, Name: C.GoString(&info.name[0]), Library: C.GoString(&info.library[0]), Threads: threads,
 		Memory: int64(info.memory), Products: C.GoString(&info.products[0]), TileBytes: int64(info.tile_bytes),
+		Build: C.GoString(&info.build[0]), FreeMemory: int64(info.free_memory), Graphs: info.graphs != 0,
+	}
+	if info.cards > 0 {
+		d.info.Card = &Card{UUID: C.GoString(&info.uuid[0]), CUDA: C.GoString(&info.driver[0]), Visible: int(info.cards)}
 	}
 	if info.prefer_bf16 != 0 {
 		d.info.Fastest = BF16
 	}
-	d.stream.memory = d.info.Memory
-	return d, nil
+	d.stream.memory, d.stream.records = d.info.Memory, d.info.Graphs
+	return d, int(info.cards), nil
 }
 
 // Info describes the device.
@@ -152,6 +137,7 @@ func (d *Device) Close() {
 		for b := range s.buffers {
 			s.Free(b)
 		}
+		s.dropSteps()
 		C.call_close(s.table, s.handle)
 		s.handle = nil
 		return nil
@@ -167,6 +153,11 @@ type Stream struct {
 	err          error
 	buffers      map[*Buffer]struct{}
 	memory, used int64
+
+	records   bool          // whether the device has graphs
+	replaying bool          // inside the function given to Replay
+	steps     map[any]*step // by key
+	replays   int64         // so far
 }
 
 // Err returns the first error so far, without waiting.
@@ -174,8 +165,8 @@ func (s *Stream) Err() error { return s.err }
 
 // Sync waits for the work given so far and returns the first error.
 func (s *Stream) Sync() error {
-	if s.err == nil && s.handle != nil {
-		s.status("sync", C.call_sync(s.table, s.handle))
+	if c := s.beginAlone("sync"); c.ok() && s.handle != nil {
+		c.done(C.call_sync(s.table, s.handle))
 	}
 	return s.err
 }

@@ -14,7 +14,7 @@ type SVD struct {
 
 // SVD finds a singular value decomposition.
 func (s *Stream) SVD(a SVD) {
-	c := s.begin("svd")
+	c := s.beginAlone("svd")
 	n := a.A.rows
 	args := C.gd_svd_args{
 		a:      c.matrix("A", a.A, F32, n, n),

@@ -10,7 +10,7 @@ import (
 
 // Alloc gives b its memory, all zero. It refuses more than the device has left.
 func (s *Stream) Alloc(b *Buffer) {
-	c := s.begin("alloc")
+	c := s.beginAlone("alloc")
 	c.require(!b.Allocated(), "the buffer is already allocated")
 	if b.Bytes() > s.memory-s.used {
 		c.fail("%d MiB do not fit in the %d MiB left on the device", b.bytes>>20, (s.memory-s.used)>>20)
@@ -31,7 +31,12 @@ func (s *Stream) Free(b *Buffer) {
 	if _, allocated := s.buffers[b]; !allocated {
 		return
 	}
-	s.status("free", C.call_release(s.table, s.handle, C.uintptr_t(b.address), C.int64_t(max(b.bytes, 1))))
+	c := s.beginAlone("free")
+	if s.replaying {
+		return
+	}
+	s.dropSteps()
+	c.done(C.call_release(s.table, s.handle, C.uintptr_t(b.address), C.int64_t(max(b.bytes, 1))))
 	delete(s.buffers, b)
 	s.used -= b.Bytes()
 	b.address = 0
@@ -80,7 +85,7 @@ func RoundBF16(x float32) float32 {
 
 // transfer copies between m and a slice of elements, or of whole rows as structs.
 func transfer[E any](s *Stream, direction string, m Matrix, t Type, host []E) {
-	c := s.begin(direction)
+	c := s.beginAlone(direction)
 	matrix := c.matrix("the matrix", m, t, m.rows, m.cols)
 	var element E
 	if bytes := len(host) * int(unsafe.Sizeof(element)); bytes != m.rows*m.cols*t.Size() {

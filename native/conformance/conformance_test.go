@@ -27,7 +27,7 @@ var (
 
 func open(tb testing.TB, threads int) *native.Device {
 	tb.Helper()
-	device, err := native.Open(native.Options{Device: *deviceName, Threads: threads})
+	device, err := native.Open(native.Options{Device: *deviceName, Threads: threads, Unchecked: true})
 	require.NoError(tb, err)
 	tb.Cleanup(device.Close)
 	return device
