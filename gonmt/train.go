@@ -10,6 +10,7 @@ import (
 	"iter"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
@@ -50,6 +51,9 @@ type Summary struct {
 	Tokens       int64        `json:"tokens"`
 	KeptStep     int          `json:"kept_step"` // whose weights the model has
 	Validations  []Validation `json:"validations,omitempty"`
+	// Seconds is the time that this call spent in the loop. It is left out of the model folder,
+	// which is the same on every run.
+	Seconds float64 `json:"seconds,omitempty"`
 }
 
 // A Validation is the loss on the dev set after a step: unsmoothed, in nats a token.
@@ -93,15 +97,19 @@ func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary
 		return nil, err
 	}
 	saves.key = t.key()
+	start := time.Now()
 	if err := device.Run(func(s *native.Stream) error { return t.train(ctx, s, saves) }); err != nil {
 		return nil, err
 	}
+	elapsed := time.Since(start)
 	model.Training = &t.Summary
 	if err := model.write(o.Out); err != nil {
 		return nil, err
 	}
 	saves.keepLatest(0)
-	return model.Training, nil
+	summary := t.Summary
+	summary.Seconds = elapsed.Seconds()
+	return &summary, nil
 }
 
 // startingModel is the base model, or a new one with random weights.

@@ -86,7 +86,7 @@ func open(name string, table *C.gd_backend, ordinal, threads int) (*Device, erro
 	var info C.gd_device_info
 	var handle *C.gd_device
 	err := d.Run(func(s *Stream) error {
-		status := C.call_open(table, C.int32_t(ordinal), C.int32_t(threads), &handle, &info)
+		status := C.call_open(table, C.int32_t(ordinal), C.int32_t(threads), &handle, &info) //nolint:gocritic // in code that cgo generates
 		s.handle = handle
 		s.status("open "+name, status)
 		return nil

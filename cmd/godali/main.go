@@ -35,6 +35,7 @@ var commands []func() *cobra.Command
 func register(build func() *cobra.Command) { commands = append(commands, build) }
 
 func main() {
+	limitSpinning()
 	ctx, _ := untilSignal()
 	go exitIfStuck(ctx)
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

@@ -31,6 +31,22 @@ struct Window {
   int first, rows, column, cols;
 };
 
+// A window's rows lie too far apart for the hardware to see a stream in them.
+template <class T>
+void prefetch(const gd_matrix& m, Window w) {
+  for (int i = 0; i < w.rows; i++) {
+    for (int j = 0; j < w.cols; j += 64 / sizeof(T))
+      __builtin_prefetch(row<T>(m, w.first + i) + w.column + j, 0, 2);
+  }
+}
+
+template <class T>
+void prefetch_inputs(const gd_attention_forward_args& a, Window queries, Window keys) {
+  prefetch<T>(a.q, queries);
+  prefetch<T>(a.k, keys);
+  prefetch<T>(a.v, keys);
+}
+
 template <class T>
 Tile load(Tiles& tiles, const gd_matrix& m, Window w) {
   const Tile tile = tiles.make(w.rows, w.cols);
@@ -116,6 +132,7 @@ void normalise(const gd_attention_forward_args& a, const Head& h, Tile p, bool r
 template <class T, class W>
 void forward_head(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
+  prefetch_inputs<T>(a, h.queries, h.keys);
   const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(m, n);
   multiply<W>(q, load_transposed<T>(tiles, a.k, h.keys), p, m, d, h.scale);
   normalise(a, h, p, a.lse.data != 0);
@@ -127,6 +144,8 @@ template <class T, class W>
 void backward_head(const gd_attention_backward_args& a, const Head& h, Tiles tiles) {
   const gd_attention_forward_args& f = a.forward;
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
+  prefetch_inputs<T>(f, h.queries, h.keys);
+  prefetch<T>(a.d_out, h.queries);
   const Tile q = load<T>(tiles, f.q, h.queries), d_out = load<T>(tiles, a.d_out, h.queries);
   const Tile p = tiles.make(m, n), ds = tiles.make(m, n), result = tiles.make(std::max(m, n), d);
   multiply<W>(q, load_transposed<T>(tiles, f.k, h.keys), p, m, d, h.scale);
