@@ -1,0 +1,149 @@
+package adapt
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"strconv"
+
+	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/metric"
+	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/native"
+)
+
+const sampleCount = 10
+
+// evaluate compares the two models on every test corpus and on the out-of-domain dev corpus.
+func (r *run) evaluate(ctx context.Context, base, adapted artifact) error {
+	for i, test := range r.in.tests {
+		result, err := r.compare(ctx, "test"+strconv.Itoa(i+1), test, base, adapted)
+		if err != nil {
+			return err
+		}
+		r.report.Tests = append(r.report.Tests, result)
+	}
+	if r.in.dev == nil {
+		return nil
+	}
+	result, err := r.compare(ctx, "dev", r.in.dev, base, adapted)
+	r.report.Dev = &result
+	return err
+}
+
+func (r *run) compare(ctx context.Context, label string, test *parallel, base, adapted artifact) (result Result, err error) {
+	result = Result{Corpus: test.name, Sentences: int(test.Sides[0].lines)}
+	before, err := r.translate(ctx, label+"-before", base, test.Sides[0])
+	if err != nil {
+		return result, err
+	}
+	after, err := r.translate(ctx, label+"-after", adapted, test.Sides[0])
+	if err != nil {
+		return result, err
+	}
+	if result.Before, err = r.score(ctx, before, test); err != nil {
+		return result, err
+	}
+	if result.After, err = r.score(ctx, after, test); err != nil {
+		return result, err
+	}
+	if result.Overlap, err = r.overlap(ctx, label+"-overlap", test); err != nil {
+		return result, err
+	}
+	result.Samples, err = sample(ctx, result.Sentences, [4]string{test.Sides[0].path, test.Sides[1].path, before.path, after.path})
+	return result, err
+}
+
+func (r *run) translate(ctx context.Context, name string, model artifact, source text) (artifact, error) {
+	const output = "translations.txt"
+	return r.doOne(ctx, stage{
+		name: name, version: 1, inputs: []any{model, source, r.Beam}, outputs: []string{output},
+		build: func(dir string, report *Stage) error {
+			report.Precision = "fp32"
+			if info := r.dev.Info(); info.Fastest == native.BF16 {
+				report.Precision = info.Products
+			}
+			m, err := gonmt.Load(r.dev, model.path)
+			if err != nil {
+				return err
+			}
+			defer m.Close()
+			task := progress.Start(ctx, "translating", source.lines, "lines")
+			defer task.Done()
+			return atomicfile.Write(filepath.Join(dir, output), func(w io.Writer) error {
+				for line, err := range m.Translate(ctx, readLines(ctx, source), gonmt.TranslateOptions{Beam: r.Beam}) {
+					if err != nil {
+						return err
+					}
+					if _, err := io.WriteString(w, line+"\n"); err != nil {
+						return err
+					}
+					task.Add(1)
+				}
+				return nil
+			})
+		},
+	})
+}
+
+func (r *run) score(ctx context.Context, translations artifact, test *parallel) (Scores, error) {
+	var results [2]metric.Result
+	for i, ctx := range []context.Context{ctx, progress.With(ctx, io.Discard)} { // one set of warnings is enough
+		var err error
+		results[i], err = metric.Stream(ctx, metric.Options{Lang: r.Langs[1], Lowercase: i == 1},
+			metric.Text{Name: translations.path, Lines: corpus.ReadLines(ctx, corpus.Options{}, translations.path)},
+			metric.Text{Name: test.name, Lines: readLines(ctx, test.Sides[1])})
+		if err != nil {
+			return Scores{}, err
+		}
+	}
+	cased, lower := results[0], results[1]
+	path, err := filepath.Rel(r.Out, translations.path)
+	return Scores{
+		BLEU: cased.BLEU, LowerBLEU: lower.BLEU, ChrF: cased.ChrF, Translations: path,
+		Signatures: map[string]string{"bleu": cased.BLEUSignature, "bleu_lowercase": lower.BLEUSignature, "chrf": cased.ChrFSignature},
+	}, err
+}
+
+func (r *run) overlap(ctx context.Context, name string, test *parallel) (o Overlap, err error) {
+	const output = "overlap.json"
+	file, err := r.doOne(ctx, stage{
+		name: name, version: 1, inputs: []any{test, r.in.side(0), r.in.side(1)}, outputs: []string{output},
+		build: func(dir string, _ *Stage) error {
+			found := make([]likeness, test.Sides[0].lines)
+			for i, side := range test.Sides {
+				if err := findOverlap(found, readLines(ctx, side), readLines(ctx, r.in.side(i)...)); err != nil {
+					return err
+				}
+			}
+			return writeJSON(filepath.Join(dir, output), countOverlap(found))
+		},
+	})
+	if err != nil {
+		return o, err
+	}
+	err = readJSON(file.path, &o)
+	return o, err
+}
+
+// sample takes evenly spaced lines from the files of the source, the reference and the two translations.
+func sample(ctx context.Context, lines int, paths [4]string) ([]Sample, error) {
+	samples := make([]Sample, min(lines, sampleCount))
+	step := lines / len(samples)
+	for column, path := range paths {
+		n := 0
+		for line, err := range corpus.ReadLines(ctx, corpus.Options{}, path) {
+			if err != nil {
+				return nil, err
+			}
+			if n%step == 0 && n/step < len(samples) {
+				s := &samples[n/step]
+				*[]*string{&s.Source, &s.Reference, &s.Before, &s.After}[column] = line
+			}
+			n++
+		}
+	}
+	return samples, nil
+}

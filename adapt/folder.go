@@ -1,0 +1,190 @@
+package adapt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/gofrs/flock"
+
+	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
+)
+
+const (
+	lockName        = ".godali.lock"
+	manifestName    = ".godali.json"
+	manifestVersion = 1
+)
+
+// A folder is the locked output folder of a run. The results at its top are copies of stage
+// outputs, and its manifest lists them, which tells them from files that the user put there.
+type folder struct {
+	dir      string
+	lock     *flock.Flock
+	manifest struct {
+		Version int                    `json:"version"`
+		Results map[string]publication `json:"results"`
+	}
+}
+
+type publication struct {
+	Hash    string   `json:"hash"`
+	Entries []string `json:"entries,omitempty"` // of a folder
+}
+
+// openFolder locks dir, and checks that the named results can be written without harm to anything else.
+func openFolder(ctx context.Context, dir string, results []string) (*folder, error) {
+	f := &folder{dir: dir}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, fault.Input("cannot write %s: %w", dir, err)
+	}
+	f.lock = flock.New(f.path(lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	switch locked, err := f.lock.TryLock(); {
+	case errors.Is(err, syscall.ENOSYS), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.ENOTSUP):
+		progress.Warnf(ctx, "the file system of %s has no locks; do not start a second run there", dir)
+	case err != nil:
+		return nil, fault.Input("cannot lock %s: %w", dir, err)
+	case !locked:
+		return nil, fault.Input("another run is using %s; wait for it, or choose another --out", dir)
+	}
+	if err := f.claim(results); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *folder) claim(results []string) error {
+	switch err := readJSON(f.path(manifestName), &f.manifest); {
+	case errors.Is(err, fs.ErrNotExist):
+		f.manifest.Version = manifestVersion
+		results = append([]string{stagesFolder}, results...)
+	case err != nil:
+		return fault.Input("%s is damaged, so godali cannot tell its files from yours; choose another --out: %w", f.path(manifestName), err)
+	case f.manifest.Version != manifestVersion:
+		return fault.Input("%s has version %d, and this godali reads %d", f.path(manifestName), f.manifest.Version, manifestVersion)
+	}
+	if f.manifest.Results == nil {
+		f.manifest.Results = map[string]publication{}
+	}
+	for _, name := range results {
+		if err := f.checkOurs(name); err != nil {
+			return err
+		}
+	}
+	return f.saveManifest()
+}
+
+func (f *folder) checkOurs(name string) error {
+	info, err := os.Lstat(f.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	published, ok := f.manifest.Results[name]
+	if err != nil || !ok || info.Mode()&fs.ModeSymlink != 0 {
+		return fault.Input("will not replace %s, which godali adapt did not write; move it away or choose another --out", f.path(name))
+	}
+	if info.IsDir() {
+		return atomicfile.CheckDir(f.path(name), published.Entries...)
+	}
+	return nil
+}
+
+func (f *folder) close() { _ = f.lock.Close() }
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *folder) saveManifest() error { return writeJSON(f.path(manifestName), f.manifest) }
+
+// publish copies a to the top of the folder.
+func (f *folder) publish(ctx context.Context, name string, a artifact) error {
+	if err := f.checkOurs(name); err != nil {
+		return err
+	}
+	if current, err := newArtifact(f.path(name)); err == nil && current.Hash == a.Hash && f.manifest.Results[name].Hash == a.Hash {
+		return nil
+	}
+	if err := f.setAsideIfChanged(ctx, name); err != nil {
+		return err
+	}
+	// The manifest goes first: after a crash the old copy then looks changed, not foreign.
+	published := publication{Hash: a.Hash}
+	entries, _ := folderEntries(a.path)
+	for _, e := range entries {
+		published.Entries = append(published.Entries, e.Name())
+	}
+	f.manifest.Results[name] = published
+	if err := f.saveManifest(); err != nil {
+		return err
+	}
+	return copyPath(f.path(name), a.path)
+}
+
+// withdraw removes a file that an earlier run published and this one does not make. Its stage keeps it.
+func (f *folder) withdraw(ctx context.Context, name string) error {
+	if _, ok := f.manifest.Results[name]; !ok {
+		return nil
+	}
+	if err := f.setAsideIfChanged(ctx, name); err != nil {
+		return err
+	}
+	if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	delete(f.manifest.Results, name)
+	return f.saveManifest()
+}
+
+// setAsideIfChanged keeps, under another name, a result that was edited or damaged after it was published.
+func (f *folder) setAsideIfChanged(ctx context.Context, name string) error {
+	if current, err := newArtifact(f.path(name)); !exists(f.path(name)) || err == nil && current.Hash == f.manifest.Results[name].Hash {
+		return nil
+	}
+	aside := f.path(name + ".changed")
+	for n := 2; exists(aside); n++ {
+		aside = f.path(fmt.Sprintf("%s.changed%d", name, n))
+	}
+	progress.Warnf(ctx, "%s has changed since godali wrote it; it is not used, and is kept as %s", f.path(name), aside)
+	return os.Rename(f.path(name), aside)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// copyPath copies a file or a folder atomically.
+func copyPath(to, from string) error {
+	if entries, ok := folderEntries(from); ok {
+		return atomicfile.WriteDir(to, func(tmp string) error {
+			for _, e := range entries {
+				if err := copyPath(filepath.Join(tmp, e.Name()), filepath.Join(from, e.Name())); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	f, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return atomicfile.Write(to, func(w io.Writer) error {
+		_, err := io.Copy(w, f)
+		return err
+	})
+}

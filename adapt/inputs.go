@@ -1,0 +1,219 @@
+package adapt
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
+)
+
+// A text is a clean copy of one side of an input. Its hash is that of its lines, however they were saved.
+type text struct {
+	artifact
+	lines  int64
+	filled int64 // lines that are not blank
+}
+
+// A parallel is a clean copy of a parallel corpus.
+type parallel struct {
+	Sides  [2]text
+	name   string // as the user gave it
+	prefix string
+	filled int64 // pairs without a blank side
+}
+
+// inputs are the texts of a run. Stages read only these copies, so a pipe can be read many
+// times, and a file that is edited during a run cannot leave a result under the wrong key.
+type inputs struct {
+	train  *parallel
+	dev    *parallel // or nil
+	tests  []*parallel
+	target text      // the domain's monolingual target text
+	mono   [2][]text // all monolingual text, by side, in an order that does not depend on which is the domain's
+}
+
+// readInputs checks, hashes and copies every text into dir, in one pass.
+func readInputs(ctx context.Context, o Options, dir string) (in inputs, err error) {
+	s := &spooler{dir: dir, langs: o.Langs, opts: o.textOptions(), task: progress.Start(ctx, "checking the input", 0, "lines")}
+	defer s.task.Done()
+	for _, spec := range o.Tests {
+		test, err := s.parallel(ctx, spec)
+		if err != nil {
+			return in, err
+		}
+		in.tests = append(in.tests, test)
+	}
+	if o.Dev != "" {
+		if in.dev, err = s.parallel(ctx, o.Dev); err != nil {
+			return in, err
+		}
+	}
+	for i, spec := range o.monoSpecs() {
+		sides, err := s.mono(ctx, spec)
+		if err != nil {
+			return in, err
+		}
+		if i == 0 {
+			in.target = sides[1]
+		}
+		for side, t := range sides {
+			if t.filled > 0 {
+				in.mono[side] = append(in.mono[side], t)
+			}
+		}
+	}
+	for side, texts := range in.mono {
+		slices.SortFunc(texts, func(a, b text) int { return cmp.Compare(a.Hash, b.Hash) })
+		in.mono[side] = slices.CompactFunc(texts, func(a, b text) bool { return a.Hash == b.Hash })
+	}
+	in.train, err = s.parallel(ctx, o.Train)
+	return in, err
+}
+
+// side returns all the text of one language that may be learnt from.
+func (in inputs) side(i int) []text {
+	return append([]text{in.train.Sides[i]}, in.mono[i]...)
+}
+
+func readLines(ctx context.Context, texts ...text) corpus.Lines {
+	var paths []string
+	for _, t := range texts {
+		paths = append(paths, t.path)
+	}
+	return corpus.ReadLines(ctx, corpus.Options{}, paths...)
+}
+
+func (r *run) readPairs(ctx context.Context, prefix string) corpus.Pairs {
+	return corpus.ReadPairs(ctx, corpus.Options{}, prefix, r.Langs)
+}
+
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
+
+func isFilled(pair [2]string) bool { return !isBlank(pair[0]) && !isBlank(pair[1]) }
+
+type spooler struct {
+	dir   string
+	langs [2]string
+	opts  corpus.Options
+	task  *progress.Task
+	count int
+}
+
+func (s *spooler) newPrefix() string {
+	s.count++
+	return fmt.Sprintf("%s/%d", s.dir, s.count)
+}
+
+func (s *spooler) parallel(ctx context.Context, spec string) (p *parallel, err error) {
+	p = &parallel{name: spec, prefix: s.newPrefix()}
+	err = s.write(p.prefix, &p.Sides, func(sides [2]*spool) error {
+		for pair, err := range corpus.ReadPairs(ctx, s.opts, spec, s.langs) {
+			if err != nil {
+				return err
+			}
+			sides[0].add(pair[0])
+			sides[1].add(pair[1])
+			s.task.Add(2)
+			if isFilled(pair) {
+				p.filled++
+			}
+		}
+		if p.filled == 0 {
+			return fault.Input("corpus %s has no pair with text on both sides", spec)
+		}
+		return nil
+	})
+	return p, err
+}
+
+func (s *spooler) mono(ctx context.Context, spec string) (texts [2]text, err error) {
+	paths, err := corpus.MonoFiles(spec, s.langs)
+	if err != nil {
+		return texts, err
+	}
+	err = s.write(s.newPrefix(), &texts, func(sides [2]*spool) error {
+		for side, path := range paths {
+			if path == "" {
+				continue
+			}
+			for line, err := range corpus.ReadLines(ctx, s.opts, path) {
+				if err != nil {
+					return err
+				}
+				sides[side].add(line)
+				s.task.Add(1)
+			}
+			if sides[side].filled == 0 {
+				return fault.Input("%s has no text", path)
+			}
+		}
+		return nil
+	})
+	return texts, err
+}
+
+// write has fill write the two files of a prefix, and describes them in texts.
+func (s *spooler) write(prefix string, texts *[2]text, fill func([2]*spool) error) (err error) {
+	var sides [2]*spool
+	for i, lang := range s.langs {
+		if sides[i], err = newSpool(prefix + "." + lang + ".zst"); err != nil {
+			return err
+		}
+		defer func() {
+			err = errors.Join(err, sides[i].close())
+			texts[i] = sides[i].text
+		}()
+	}
+	return fill(sides)
+}
+
+// A spool compresses and hashes lines. It is scratch that no later run reads, so it is not written atomically.
+type spool struct {
+	text
+	file *os.File
+	zstd *zstd.Encoder
+	hash hash.Hash
+	buf  *bufio.Writer // keeps the first error for close
+}
+
+func newSpool(path string) (s *spool, err error) {
+	s = &spool{text: text{artifact: artifact{path: path}}, hash: sha256.New()}
+	if s.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)); err != nil {
+		return nil, err
+	}
+	if s.file, err = os.Create(path); err != nil {
+		return nil, err
+	}
+	s.zstd.Reset(s.file)
+	s.buf = bufio.NewWriterSize(io.MultiWriter(s.zstd, s.hash), 64<<10)
+	return s, nil
+}
+
+func (s *spool) add(line string) {
+	_, _ = s.buf.WriteString(line)
+	_ = s.buf.WriteByte('\n')
+	s.lines++
+	if !isBlank(line) {
+		s.filled++
+	}
+}
+
+func (s *spool) close() error {
+	err := errors.Join(s.buf.Flush(), s.zstd.Close(), s.file.Close())
+	s.Hash = hex.EncodeToString(s.hash.Sum(nil))
+	return err
+}

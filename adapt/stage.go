@@ -1,0 +1,195 @@
+package adapt
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/progress"
+)
+
+const (
+	stagesFolder  = "stages"
+	recordName    = "stage.json"
+	recordVersion = 1
+)
+
+// An artifact is a file or folder. In a stage's key it stands for its contents, not for where it lies.
+type artifact struct {
+	Hash string
+	path string
+}
+
+// figures are the counts and measures that a stage reports.
+type figures = map[string]float64
+
+// A stage is one cached step. Its folder is named by a hash of its version and inputs,
+// so other inputs never overwrite it, and an interrupted build finds its checkpoints there.
+type stage struct {
+	name    string
+	version int   // raise it whenever the same inputs would give another result
+	inputs  []any // every artifact and setting that the result depends on
+	outputs []string
+	// build writes the outputs into dir, and fills in the figures and precision of report.
+	build func(dir string, report *Stage) error
+}
+
+// A record marks a stage as finished. It is written last.
+type record struct {
+	Version int      `json:"version"`
+	Stage   Stage    `json:"stage"`
+	Hashes  []string `json:"hashes"` // of the outputs
+}
+
+// do returns the outputs of a stage, and builds them unless intact ones exist.
+func (r *run) do(ctx context.Context, s stage) ([]artifact, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	key, err := json.Marshal([]any{s.version, s.inputs})
+	if err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256(key)
+	folder := filepath.Join(stagesFolder, fmt.Sprintf("%s-%x", s.name, sum[:8]))
+	dir := r.folder.path(folder)
+
+	if _, err := os.Stat(filepath.Join(dir, recordName)); err == nil {
+		if outputs, report, ok := s.finished(dir); ok {
+			progress.Logf(ctx, "[%s] done earlier", s.name)
+			report.Reused = true
+			r.report.Stages = append(r.report.Stages, report)
+			return outputs, nil
+		}
+		progress.Warnf(ctx, "%s is damaged and will be made again", dir)
+		if err := os.RemoveAll(dir); err != nil {
+			return nil, err
+		}
+	}
+
+	progress.Logf(ctx, "[%s] started", s.name)
+	outputs, report, err := s.make(dir, Stage{Name: s.name, Folder: folder, Device: r.report.Device.Device})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.name, err)
+	}
+	progress.Logf(ctx, "[%s] done in %.1f s", s.name, report.Seconds)
+	r.report.Stages = append(r.report.Stages, report)
+	return outputs, nil
+}
+
+// doOne is do for a stage with one output.
+func (r *run) doOne(ctx context.Context, s stage) (artifact, error) {
+	outputs, err := r.do(ctx, s)
+	if err != nil {
+		return artifact{}, err
+	}
+	return outputs[0], nil
+}
+
+func (s stage) make(dir string, report Stage) ([]artifact, Stage, error) {
+	start := time.Now()
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, report, err
+	}
+	if err := s.build(dir, &report); err != nil {
+		return nil, report, err
+	}
+	report.Seconds, report.PeakMemory = time.Since(start).Seconds(), peakMemory()
+	outputs, err := s.hashOutputs(dir)
+	if err != nil {
+		return nil, report, err
+	}
+	rec := record{Version: recordVersion, Stage: report}
+	for _, output := range outputs {
+		rec.Hashes = append(rec.Hashes, output.Hash)
+	}
+	return outputs, report, writeJSON(filepath.Join(dir, recordName), rec)
+}
+
+// finished returns the outputs in dir if they are still what its record says.
+func (s stage) finished(dir string) ([]artifact, Stage, bool) {
+	var rec record
+	if readJSON(filepath.Join(dir, recordName), &rec) != nil || rec.Version != recordVersion || len(rec.Hashes) != len(s.outputs) {
+		return nil, Stage{}, false
+	}
+	outputs, err := s.hashOutputs(dir)
+	for i, output := range outputs {
+		if output.Hash != rec.Hashes[i] {
+			return nil, Stage{}, false
+		}
+	}
+	return outputs, rec.Stage, err == nil
+}
+
+func (s stage) hashOutputs(dir string) (outputs []artifact, err error) {
+	for _, name := range s.outputs {
+		output, err := newArtifact(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, output)
+	}
+	return outputs, nil
+}
+
+// newArtifact hashes a file, or the names and contents of a folder's entries.
+func newArtifact(path string) (artifact, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return artifact{}, err
+	}
+	defer f.Close()
+	hash := sha256.New()
+	if entries, ok := folderEntries(path); ok {
+		for _, e := range entries {
+			inner, err := newArtifact(filepath.Join(path, e.Name()))
+			if err != nil {
+				return artifact{}, err
+			}
+			fmt.Fprintf(hash, "%q %s\n", e.Name(), inner.Hash)
+		}
+	} else if _, err := io.Copy(hash, f); err != nil {
+		return artifact{}, err
+	}
+	return artifact{Hash: hex.EncodeToString(hash.Sum(nil)), path: path}, nil
+}
+
+func folderEntries(path string) ([]fs.DirEntry, bool) {
+	entries, err := os.ReadDir(path)
+	return entries, err == nil
+}
+
+// peakMemory returns the most bytes that this process has had resident.
+func peakMemory() int64 {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return 0
+	}
+	return usage.Maxrss << 10
+}
+
+func readJSON(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, v)
+}
+
+func writeJSON(path string, v any) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
+		enc := json.NewEncoder(w)
+		enc.SetIndent("", "  ")
+		enc.SetEscapeHTML(false)
+		return enc.Encode(v)
+	})
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/godali/godali/adapt"
+	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
+)
+
+func init() { register(newAdapt) }
+
+func newAdapt() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "adapt",
+		Short: "Adapt a model to a domain, given general sentence pairs and monolingual text of the domain",
+		Long: "Adapt a model to a domain, given general sentence pairs and monolingual text of the domain.\n\n" +
+			"A CORPUS is a prefix (data/train finds train.de and train.en, plain, .gz or .zst), two paths\n" +
+			"joined by a comma, or one TSV or TMX file. The two files of a PREFIX are unrelated texts.\n" +
+			"Running the command again skips the stages that are done.",
+		Example: "  godali adapt --langs de-en --train general/train --dev general/dev \\\n" +
+			"      --mono medical/mono --test medical/test --out runs/medical",
+		Args: cobra.NoArgs,
+	}
+	var o adapt.Options
+	f := cmd.Flags()
+	f.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS`")
+	f.StringVar(&o.Dev, "dev", "", "out-of-domain `CORPUS` that validates the base model, and is scored before and after")
+	f.StringVar(&o.Base, "base", "", "`MODEL` folder to adapt, instead of training one")
+	f.StringVar(&o.Mono, "mono", "", "`PREFIX` of the domain's monolingual text")
+	f.StringArrayVar(&o.ExtraMono, "extra-mono", nil, "`PREFIX` of more text for subwords and word vectors (repeatable)")
+	f.StringArrayVar(&o.Tests, "test", nil, "`CORPUS` to score before and after (repeatable)")
+	f.StringVar(&o.Lexicon, "lexicon", "", "`FILE` of source and target words to use, instead of inducing a lexicon")
+	f.StringVar(&o.Method, "method", "dali-s", "`NAME` of the method: dali-s or copy")
+	f.StringVar(&o.Preset, "preset", "", "`NAME` of the model's size and training recipe: small (the default) or tiny")
+	f.Int64Var(&o.TrainTokens, "train-tokens", 0, "target subwords to train the base model on (default: the preset's)")
+	f.Int64Var(&o.TuneTokens, "tune-tokens", 0, "target subwords to fine-tune on (default: the preset's)")
+	f.IntVar(&o.VocabSize, "vocab-size", 0, "number of subwords (default: the preset's)")
+	f.IntVar(&o.Beam, "beam", gonmt.DefaultBeam, "beam width for the scored translations")
+	f.StringVar(&o.Until, "until", "", "stop after this `stage`: lexicon or pseudo")
+	f.StringVar(&o.Out, "out", "", "`DIR` for the results and the cached stages")
+	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
+	markRequired(cmd, "train", "mono", "out")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := refuseEmpty(cmd); err != nil {
+			return err
+		}
+		o.Langs, o.Encoding, o.SkipInvalid, o.Seed = *langs, text.Encoding, text.SkipInvalid, *seed
+		dev, err := device.open()
+		if err != nil {
+			return err
+		}
+		defer dev.Close()
+		report, err := adapt.Run(cmd.Context(), dev, o)
+		if err != nil {
+			return err
+		}
+		progress.Logf(cmd.Context(), "the results are in %s; see %s", o.Out, filepath.Join(o.Out, "report.html"))
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), report)
+		}
+		_, err = io.WriteString(cmd.OutOrStdout(), formatScores(report))
+		return err
+	}
+	return cmd
+}
+
+// refuseEmpty refuses a flag given as "" or 0, which the library would take to mean its default.
+// An unset shell variable after --base would otherwise start hours of training.
+func refuseEmpty(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		switch kind, value := f.Value.Type(), f.Value.String(); {
+		case kind == "string" && value == "":
+			err = fault.Input("--%s is empty", f.Name)
+		case strings.HasPrefix(kind, "int") && value == "0":
+			err = fault.Input("--%s must be at least 1", f.Name)
+		}
+	})
+	return err
+}
+
+func formatScores(report *adapt.Report) string {
+	var b strings.Builder
+	show := func(r adapt.Result, kind string) {
+		fmt.Fprintf(&b, "%s (%s): %d sentences, of which %d occur exactly and %d nearly in the text learnt from\n",
+			r.Corpus, kind, r.Sentences, r.Overlap.Exact, r.Overlap.Near)
+		fmt.Fprintf(&b, "            BLEU  lower-cased    chrF\n")
+		fmt.Fprintf(&b, "  before  %6.2f  %11.2f  %6.2f\n", r.Before.BLEU, r.Before.LowerBLEU, r.Before.ChrF)
+		fmt.Fprintf(&b, "  after   %6.2f  %11.2f  %6.2f\n", r.After.BLEU, r.After.LowerBLEU, r.After.ChrF)
+	}
+	var signatures map[string]string
+	if report.Dev != nil {
+		show(*report.Dev, "out of domain")
+		signatures = report.Dev.After.Signatures
+	}
+	for _, test := range report.Tests {
+		show(test, "test")
+		signatures = test.After.Signatures
+	}
+	if signatures != nil {
+		fmt.Fprintf(&b, "BLEU: %s\nchrF: %s\n", signatures["bleu"], signatures["chrf"])
+	}
+	return b.String()
+}
