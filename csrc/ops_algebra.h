@@ -10,6 +10,7 @@ enum { GD_IDENTITY = 0, GD_RELU = 1 };
 
 // c = activation(alpha A B + beta addend + bias), then 0 wherever gate <= 0.
 // A is a, or its transpose, m x k; B likewise, k x n; k is at least 1. fp32 products are true fp32.
+// c must not overlap a or b.
 // Where a device's `products` are "int16", a BF16 element is first rounded to 1 / 32,000 of the length of its
 // run of 256 along k; a run longer than 1e19 then gives NaN, and one shorter than 1e-17 loses precision.
 typedef struct gd_matmul_args {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
+	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
 )
 
 // lists hold k neighbours for each word of a space, by falling score, then by rising id.
@@ -64,6 +65,7 @@ func (e searcher) search(ctx context.Context, label string, x, y party) (ofX, of
 	task := progress.Start(ctx, label, int64(m), "words")
 	defer task.Done()
 	err = e.dev.Run(func(s *native.Stream) error {
+		defer s.Range("neighbours")()
 		var memory native.Buffer
 		defer s.Free(&memory)
 		allX, allY := x.reserve(&memory), y.reserve(&memory)

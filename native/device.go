@@ -31,7 +31,7 @@ type Info struct {
 	Threads int    `json:"threads"`
 	Memory  int64  `json:"memory"` // in bytes
 	// FreeMemory is what other programs had left of it when the device was opened.
-	FreeMemory int64 `json:"free_memory"`
+	FreeMemory int64 `json:"-"`
 	// Products says how BF16 matrices are multiplied: "bf16" on units made for it,
 	// "int16" on integer units, or "" if they cannot be.
 	Products string `json:"products"`

@@ -11,6 +11,7 @@ import (
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
+	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
 )
 
 // damping is how fast a row's steps shrink as its gradients add up; see native.Skipgram.

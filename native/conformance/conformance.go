@@ -3,13 +3,14 @@
 // Each operator has one list of cases, in the file named after its header in
 // csrc. A case is compared with a float64 reference written from that header,
 // its gradients with finite differences, and those of realistic size are timed.
+//
+// Importing the package makes [native.Open] check a card on its first use.
 package conformance
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/godali/godali/native"
 )
@@ -67,6 +68,7 @@ func Cases(device native.Info) []Case {
 // Check runs the case with packed and with strided operands, and describes the
 // first fault: a wrong value or gradient, a write outside the outputs, or a
 // result that changes between runs or with what lies round the operands.
+// On a device with graphs, the second run is recorded and replayed.
 func (c Case) Check(ctx context.Context, device *native.Device) error {
 	p := newProblem(c, device.Info())
 	p.reference()
@@ -81,43 +83,54 @@ func (c Case) Check(ctx context.Context, device *native.Device) error {
 	return nil
 }
 
-// Speed is the measured speed of a case.
-type Speed struct {
-	Call time.Duration // the mean time of a call
-	Rate float64
-	Unit string // "GFLOP/s" or "GB/s"
+// A Loop calls one case's operator over and over, to be timed.
+type Loop struct {
+	Work float64 // of a call, in floating-point operations or else in bytes moved
+	Unit string  // of Work a nanosecond: "GFLOP/s" or "GB/s"
+
+	problem *problem
+	device  *native.Device
+	buffer  *native.Buffer
 }
 
-// Time calls the operator once to warm it up, then for as long as more returns
-// true, and at least once. It waits for the device only at the end.
-func (c Case) Time(device *native.Device, more func() bool) (Speed, error) {
+// Loop puts the case's operands on the device and calls the operator once. Close the loop when done.
+func (c Case) Loop(device *native.Device) (*Loop, error) {
 	p := newProblem(c, device.Info())
-	buffer := p.place(false)
-	var calls int
-	var elapsed time.Duration
+	l := &Loop{Work: p.flops, Unit: "GFLOP/s", problem: p, device: device, buffer: p.place(false)}
+	if l.Work == 0 {
+		l.Work, l.Unit = p.bytes, "GB/s"
+	}
 	err := device.Run(func(s *native.Stream) error {
-		s.Alloc(buffer)
-		defer s.Free(buffer)
+		s.Alloc(l.buffer)
 		for _, x := range p.operands {
 			x.upload(s, 0)
 		}
 		p.call(s)
-		err := s.Sync()
-		start := time.Now()
-		for ; err == nil && (more() || calls == 0); calls++ {
-			p.run(s)
-			err = s.Err()
-		}
-		err = s.Sync()
-		elapsed = time.Since(start)
-		return err
+		return nil
 	})
 	if err != nil {
-		return Speed{}, fmt.Errorf("%v: %w", c, err)
+		l.Close()
+		return nil, fmt.Errorf("%v: %w", c, err)
 	}
-	work, unit := p.flops, "GFLOP/s"
-	if work == 0 {
-		work, unit = p.bytes, "GB/s"
-	}
-	return Speed{elapsed / time.Duration(calls), work * float64(calls) / float64(elapsed.Nanoseconds()), unit}, nil
+	return l, nil
+}
+
+// Run makes that many calls and waits for the last. A card gets them in graphs, as it does in
+// training, or a small operator's time would be that of launching it.
+func (l *Loop) Run(calls int) error {
+	const graphCalls = 16
+	return l.device.Run(func(s *native.Stream) error {
+		for ; calls > 0 && s.Err() == nil; calls -= graphCalls {
+			l.problem.replay(s, min(calls, graphCalls))
+		}
+		return nil
+	})
+}
+
+// Close releases the operands.
+func (l *Loop) Close() {
+	_ = l.device.Run(func(s *native.Stream) error { // a closed device has already freed them
+		s.Free(l.buffer)
+		return nil
+	})
 }

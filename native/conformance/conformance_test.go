@@ -170,13 +170,15 @@ func TestCheckStopsWhenCancelled(t *testing.T) {
 	require.ErrorIs(t, registry[0].Check(ctx, open(t, 1)), context.Canceled)
 }
 
-func TestTimeReportsBytesMovedByEachCall(t *testing.T) {
+func TestLoopReportsBytesMovedByEachCall(t *testing.T) {
 	calls := 0
-	speed, err := copyCase(func(*native.Stream, *copying) { calls++ }).Time(open(t, 1), func() bool { return calls < 4 })
+	loop, err := copyCase(func(*native.Stream, *copying) { calls++ }).Loop(open(t, 1))
 	require.NoError(t, err)
-	assert.Equal(t, 4, calls)
-	assert.Equal(t, "GB/s", speed.Unit)
-	assert.InEpsilon(t, 2*2*3*4, speed.Rate*float64(speed.Call.Nanoseconds()), 0.05)
+	defer loop.Close()
+	require.NoError(t, loop.Run(37))
+	assert.Equal(t, 1+37, calls)
+	assert.Equal(t, "GB/s", loop.Unit)
+	assert.Equal(t, 2*2*3*4.0, loop.Work)
 }
 
 func BenchmarkCases(b *testing.B) {
@@ -186,10 +188,12 @@ func BenchmarkCases(b *testing.B) {
 			continue
 		}
 		b.Run(c.String(), func(b *testing.B) {
-			speed, err := c.Time(device, b.Loop)
+			loop, err := c.Loop(device)
 			require.NoError(b, err)
-			b.ReportMetric(float64(speed.Call.Nanoseconds()), "ns/op")
-			b.ReportMetric(speed.Rate, speed.Unit)
+			defer loop.Close()
+			b.ResetTimer()
+			require.NoError(b, loop.Run(b.N))
+			b.ReportMetric(loop.Work*float64(b.N)/float64(b.Elapsed().Nanoseconds()), loop.Unit)
 		})
 	}
 }

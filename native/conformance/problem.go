@@ -24,6 +24,7 @@ type problem struct {
 	flops     float64              // of a call; at 0 the speed is given in bytes
 	bytes     float64              // moved by a call: by default each operand's size, twice if updated
 
+	recordable  bool
 	operands    []*operand
 	derivatives []derivative
 }
@@ -31,6 +32,7 @@ type problem struct {
 func newProblem(c Case, device native.Info) *problem {
 	seed := crc32.ChecksumIEEE([]byte(c.Operator + c.Name))
 	p := &problem{t: c.Type, device: device, random: rand.New(rand.NewPCG(uint64(seed), 0))}
+	p.recordable = device.Graphs && c.Operator != "svd"
 	c.build(p)
 	return p
 }
@@ -84,7 +86,25 @@ func (p *problem) call(s *native.Stream) {
 	if p.prepare != nil {
 		p.prepare(s)
 	}
-	p.run(s)
+	p.replay(s, 1)
+}
+
+// replay runs the operator that many times: where it can, from the second time on, as a graph.
+func (p *problem) replay(s *native.Stream, calls int) {
+	type key struct {
+		*problem
+		calls int
+	}
+	repeat := func() {
+		for range calls {
+			p.run(s)
+		}
+	}
+	if p.recordable {
+		s.Replay(key{p, calls}, repeat)
+	} else {
+		repeat()
+	}
 }
 
 // execute makes the call amid the given rubbish, and leaves each operand's result in its got.
@@ -107,29 +127,39 @@ func (p *problem) check(device *native.Device, strided bool) error {
 	return device.Run(func(s *native.Stream) error {
 		s.Alloc(buffer)
 		defer s.Free(buffer)
-		var first [][]float64
-		for _, rubbish := range []float64{math.NaN(), 1.5} {
-			if err := p.execute(s, rubbish); err != nil {
-				return err
-			}
-			for i, x := range p.operands {
-				if err := x.compare(rubbish); err != nil {
-					return err
-				}
-				if i == len(first) {
-					first = append(first, slices.Clone(x.got))
-				} else if err := x.repeats(first[i]); err != nil {
-					return err
-				}
-			}
+		if err := p.checkResults(s); err != nil {
+			return wrongResult{err} // Run puts an error of the device before this one
 		}
-		if p.verify != nil {
-			if err := p.verify(); err != nil {
-				return err
-			}
-		}
-		return p.checkDerivatives()
+		return nil
 	})
+}
+
+// A wrongResult is a fault that the device itself did not notice.
+type wrongResult struct{ error }
+
+func (p *problem) checkResults(s *native.Stream) error {
+	var first [][]float64
+	for _, rubbish := range []float64{math.NaN(), 1.5} {
+		if err := p.execute(s, rubbish); err != nil {
+			return err
+		}
+		for i, x := range p.operands {
+			if err := x.compare(rubbish); err != nil {
+				return err
+			}
+			if i == len(first) {
+				first = append(first, slices.Clone(x.got))
+			} else if err := x.repeats(first[i]); err != nil {
+				return err
+			}
+		}
+	}
+	if p.verify != nil {
+		if err := p.verify(); err != nil {
+			return err
+		}
+	}
+	return p.checkDerivatives()
 }
 
 // A derivative says that the call leaves in gradient the derivative of loss by x.

@@ -1,0 +1,79 @@
+// A back end whose operators only write their names to $FAKE_CARD_LOG, and fail if $FAKE_CARD_FAILS names
+// them.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "godali.h"
+
+#ifndef ABI
+#define ABI GD_ABI_VERSION
+#endif
+#ifndef NAME
+#define NAME "Fake card"
+#endif
+
+static const char* message;
+
+static int called(const char* name) {
+  FILE* log = fopen(getenv("FAKE_CARD_LOG"), "a");
+  fprintf(log, "%s ", name);
+  fclose(log);
+  const char* fails = getenv("FAKE_CARD_FAILS");
+  message = "unspecified launch failure";
+  return fails && !strcmp(fails, name);
+}
+
+static int open_card(int32_t ordinal, int32_t threads, gd_device** device, gd_device_info* info) {
+  *device = (gd_device*)&message;
+  *info = (gd_device_info){.name = NAME, .driver = "13.0", .graphs = 1, .cards = 2};
+  info->memory = info->free_memory = 1 << 30;
+  snprintf(info->uuid, sizeof info->uuid, "GPU-00000000-0000-0000-0000-%012d", ordinal);
+  const char* fails = getenv("FAKE_CARD_FAILS");
+  message = ordinal >= info->cards ? "there are 2 cards" : "the driver is too old";
+  return ordinal >= info->cards || (fails && !strcmp(fails, "open"));
+}
+
+static void nothing(gd_device* d) {}
+static const char* error(gd_device* d) { return message; }
+static int alloc(gd_device* d, int64_t bytes, uintptr_t* at) { return !(*at = (uintptr_t)calloc(bytes, 1)); }
+static int release(gd_device* d, uintptr_t at, int64_t bytes) { return free((void*)at), 0; }
+static int sync(gd_device* d) { return 0; }
+
+static int upload(gd_device* d, const gd_matrix* m, const void* host) {
+  const int size = m->dtype == GD_BF16 ? 2 : 4;
+  for (int i = 0; i < m->rows; i++) {
+    memcpy((char*)m->data + i * m->stride * size, (char*)host + i * m->cols * size, m->cols * size);
+  }
+  return 0;
+}
+
+static int download(gd_device* d, const gd_matrix* m, void* host) {
+  const int size = m->dtype == GD_BF16 ? 2 : 4;
+  for (int i = 0; i < m->rows; i++) {
+    memcpy((char*)host + i * m->cols * size, (char*)m->data + i * m->stride * size, m->cols * size);
+  }
+  return 0;
+}
+
+static int begin_graph(gd_device* d) { return called("begin"); }
+static int end_graph(gd_device* d, gd_graph** graph) {
+  if (graph) *graph = malloc(1);
+  return called(graph ? "end" : "discard");
+}
+static int run_graph(gd_device* d, gd_graph* graph) { return called("run"); }
+static void release_graph(gd_device* d, gd_graph* graph) { free(graph), called("release"); }
+static void push_range(gd_device* d, const char* name) { called(name); }
+static void pop_range(gd_device* d) { called("pop"); }
+
+#define DEFINE(name) \
+  static int name(gd_device* d, const gd_##name##_args* args) { return called(#name); }
+GD_OPERATORS(DEFINE)
+
+const gd_backend* gd_cuda_backend(void) {
+#define ENTRY(name) name,
+  static const gd_backend table = {
+      ABI,  open_card,   nothing,   error,     alloc,         release,    upload,    download,
+      sync, begin_graph, end_graph, run_graph, release_graph, push_range, pop_range, GD_OPERATORS(ENTRY)};
+  return &table;
+}
