@@ -47,6 +47,7 @@ func historyWidth(length int) int { return max(32, roundRows(length, 0)) }
 
 // begin encodes source sentences, each ending in EOS, and empties the cache.
 func (d *decoder) begin(s *native.Stream, sources [][]int32) {
+	defer s.Range("encode")()
 	d.sources.reset()
 	for _, ids := range sources {
 		d.sources.add(ids, 0, false)
@@ -54,6 +55,7 @@ func (d *decoder) begin(s *native.Stream, sources [][]int32) {
 	d.sources.pad(d.longest)
 	d.sources.upload(s, d.source, roundRows(len(d.sources.spans), 1))
 	d.encode(s)
+	d.source.rows = d.source.tokens.Rows() // steps find their keys by the spans, so one graph serves every batch
 	d.nextSlot = 0
 }
 
@@ -64,9 +66,16 @@ type prefix struct {
 	slots    []int32 // of the tokens before that one
 }
 
+// A stepKey holds all that decides the calls of a step.
+type stepKey struct {
+	decoder              *decoder
+	rows, spans, history int
+}
+
 // step feeds each prefix its last token, and adds that token's slot to it. Prefixes are equally long and
 // ordered by sentence. It returns the best next tokens and their log probabilities, a row a prefix.
 func (d *decoder) step(s *native.Stream, prefixes []*prefix) (ids []int32, scores []float32) {
+	defer s.Range("decoding step")()
 	live, position := len(prefixes), len(prefixes[0].slots)
 	d.rows = roundRows(live, searchPrecision)
 	width := historyWidth(position + 1)
@@ -94,9 +103,11 @@ func (d *decoder) step(s *native.Stream, prefixes []*prefix) (ids []int32, score
 	s.SetTokens(d.top(d.tokens), d.hostTokens)
 	s.SetSpans(d.crossSpans.Top(d.spans), d.hostSpans)
 	s.SetInts(d.history, d.hostHistory)
-	d.run(s)
-	d.forward(s, d.projection(), d.output(), d.top(d.logits), false)
-	s.TopK(d.top(d.ids), d.top(d.scores), d.top(d.logits))
+	s.Replay(stepKey{d, d.rows, d.spans, width}, func() {
+		d.run(s)
+		d.forward(s, d.projection(), d.output(), d.top(d.logits), false)
+		s.TopK(d.top(d.ids), d.top(d.scores), d.top(d.logits))
+	})
 
 	ids, scores = make([]int32, live*d.ids.Cols()), make([]float32, live*d.ids.Cols())
 	s.Ints(d.ids.Top(live), ids)

@@ -3,6 +3,7 @@ package gonmt
 import (
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/native"
+	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
 )
 
 // A network is a transformer's weights on a device.

@@ -40,12 +40,23 @@ type lesson struct {
 
 // run adds the pairs' loss to the totals and, given a lesson, its gradient to the network's.
 func (o *objective) run(s *native.Stream, data *dataset, pairs []int, l lesson) {
+	defer s.Range("loss")()
 	o.decoder.dropout, o.decoder.source.dropout = l.dropout, l.dropout
 	s.SetFloats(o.weight, []float32{l.weight})
 	for len(pairs) > 0 {
 		pairs = pairs[o.upload(s, data, pairs, l.key):]
-		o.runPart(s, l.weight != 0)
+		p := o.decoder
+		part := partKey{o, p.source.rows, p.rows, p.spans, l.dropout, l.weight != 0}
+		s.Replay(part, func() { o.runPart(s, part.learn) })
 	}
+}
+
+// A partKey holds all that decides the calls of runPart.
+type partKey struct {
+	objective               *objective
+	sourceRows, rows, spans int
+	dropout                 float32
+	learn                   bool
 }
 
 // upload packs as many of the pairs as fit, and returns their number.

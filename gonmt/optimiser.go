@@ -36,7 +36,12 @@ func planOptimiser(plan *native.Buffer, n *network, r Recipe) *optimiser {
 
 // step applies the gradient at the given rate, and leaves it at 0.
 func (o *optimiser) step(s *native.Stream, rate float64) {
+	defer s.Range("optimiser")()
 	s.SetFloats(o.rate, []float32{float32(rate)})
+	s.Replay(o, func() { o.apply(s) })
+}
+
+func (o *optimiser) apply(s *native.Stream) {
 	s.Clip(o.state, o.gradient, o.clipNorm, maxSkipped)
 	o.adam(s, &parameter{rows: 1, offset: o.matrixSize, cols: o.size - o.matrixSize}, 0)
 	if !o.muon {

@@ -37,6 +37,7 @@ type trainer struct {
 // ratio is the corpus's target tokens for each source token.
 func (t *trainer) planMemory(info native.Info, working native.Type, ratio float64) error {
 	r := t.Recipe
+	room := min(info.Memory/4*3, info.FreeMemory/10*9) // a card may be shared
 	rows := int(float64(r.BatchTokens) * max(1, min(1.15/ratio, 2)))
 	for ; ; rows /= 2 {
 		t.plan = &native.Buffer{}
@@ -45,17 +46,18 @@ func (t *trainer) planMemory(info native.Info, working native.Type, ratio float6
 		t.objective = planObjective(t.plan, n, rows, r.MaxLength, info.TileBytes)
 		t.objective.smoothing = float32(r.Smoothing)
 		switch {
-		case t.plan.Bytes() <= info.Memory/4*3:
+		case t.plan.Bytes() <= room:
 			return nil
 		case rows <= r.MaxLength:
-			return fault.Input("training this model needs %d MiB, more than three quarters of the %d MiB of %s",
-				t.plan.Bytes()>>20, info.Memory>>20, info.Name)
+			return fault.Input("training this model needs %d MiB, and only %d of the %d MiB of %s can be spared",
+				t.plan.Bytes()>>20, room>>20, info.Memory>>20, info.Name)
 		}
 	}
 }
 
 // step learns from the next batch and returns its target tokens. It does not wait for the device.
 func (t *trainer) step(s *native.Stream) int {
+	defer s.Range("training step")()
 	r := t.Recipe
 	pairs, tokens := t.sampler.batch(t.dealt, r.BatchTokens)
 	t.Steps++

@@ -43,9 +43,13 @@ func LoadAs(device *native.Device, dir, precision string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	return loadFolder(device, f, working)
+}
+
+func loadFolder(device *native.Device, f *folder, working native.Type) (*Model, error) {
 	m := &Model{config: f.Config, subwords: f.subwords, device: device}
 	m.network = planNetwork(&m.plan, f.layout, working, false)
-	err = device.Run(func(s *native.Stream) error {
+	err := device.Run(func(s *native.Stream) error {
 		s.Alloc(&m.plan)
 		m.network.load(s, f.weights)
 		return nil
