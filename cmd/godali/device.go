@@ -1,10 +1,13 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
+	"github.com/godali/godali/native/nvml"
 )
 
 // deviceFlags are --device and --threads.
@@ -25,7 +28,24 @@ func (f deviceFlags) open() (*native.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	info := dev.Info()
-	progress.Logf(f.cmd.Context(), "device: %s (%s), %d thread(s)", info.Device, info.Name, info.Threads)
+	ctx, info := f.cmd.Context(), dev.Info()
+	if info.Fallback != "" {
+		progress.Warnf(ctx, "using the CPU: %s", info.Fallback)
+	}
+	progress.Logf(ctx, "device: %s (%s), %d thread(s)", info.Device, info.Name, info.Threads)
+	if info.Card != nil {
+		f.logCard(info.Card.UUID)
+	}
 	return dev, nil
+}
+
+// logCard reports the card's state now, and the energy that it used once the command has succeeded.
+func (f deviceFlags) logCard(uuid string) {
+	before, start := nvml.Read(uuid), time.Now()
+	progress.Logf(f.cmd.Context(), "card: %v", before)
+	f.cmd.PostRun = func(cmd *cobra.Command, _ []string) {
+		energy := nvml.Read(uuid).Energy - before.Energy
+		power := energy / nvml.Counter(time.Since(start).Seconds())
+		progress.Logf(cmd.Context(), "card: energy %s, mean power %s", energy.In(" J"), power.In(" W"))
+	}
 }
