@@ -25,5 +25,10 @@ lint:
 	clang-format --dry-run --Werror $(NATIVE_SOURCES)
 	cd bench && ruff check && ruff format --check && mypy
 
+# Packs what bench/gpu.sh needs on a machine without Go or oneDNN.
+.PHONY: gpu-bundle
+gpu-bundle:
+	$(RUN) bench/gpu-bundle.sh
+
 clean:
 	rm -rf bin build

@@ -10,6 +10,7 @@ import itertools
 import json
 import os
 import random
+import string
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,19 @@ from torch_model import BOS, EOS, Shape, Transformer, make_side
 Pair = tuple[list[int], list[int]]
 MAX_LENGTH = 128
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "17179869184"}
+
+
+def generate_corpus(folder: Path, pairs: int, vocabulary: int) -> list[Path]:
+    """Write pairs of about 25 subwords a side, of made-up words that follow Zipf's law, and return the two files."""
+    draw = random.Random(1)
+    words = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 6))) for _ in range(vocabulary)]
+    weights = list(itertools.accumulate(1 / rank for rank in range(1, vocabulary + 1)))
+    lengths = [draw.lognormvariate(3, 0.5) for _ in range(pairs)]
+    paths = [folder / "generated.src", folder / "generated.tgt"]
+    for path in paths:
+        lines = (draw.choices(words, cum_weights=weights, k=1 + int(n * draw.uniform(0.9, 1.1))) for n in lengths)
+        path.write_text("".join(" ".join(line) + "\n" for line in lines))
+    return paths
 
 
 def read_pairs(args: argparse.Namespace, tokenizer: Path) -> list[Pair]:
@@ -58,7 +72,7 @@ def time_torch(args: argparse.Namespace, batches: list[list[Pair]], precision: s
     model = Transformer(args.shape, args.vocab_size).to(args.device)
     forward = torch.compile(model, dynamic=True) if args.compile else model
     optimiser = torch.optim.Adam(model.parameters(), lr=1e-4, betas=(0.9, 0.98), fused=True)
-    chosen = list(itertools.islice(itertools.cycle(batches), args.warmup + args.steps))
+    chosen = batches[: args.warmup + args.steps]
     prepared = [[make_side(side, layout == "packed", args.device) for side in zip_sides(batch)] for batch in chosen]
 
     def now() -> float:
@@ -67,7 +81,8 @@ def time_torch(args: argparse.Namespace, batches: list[list[Pair]], precision: s
         return time.perf_counter()
 
     start, tokens = now(), 0
-    for step, (source, target, labels) in enumerate(prepared):
+    for step in range(args.warmup + args.steps):
+        source, target, labels = prepared[step % len(chosen)]
         if step == args.warmup:
             start, tokens = now(), 0
         with torch.autocast(args.device, torch.bfloat16, enabled=precision == "bf16"):
@@ -76,7 +91,7 @@ def time_torch(args: argparse.Namespace, batches: list[list[Pair]], precision: s
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
-        tokens += sum(len(t) for _, t in chosen[step])
+        tokens += sum(len(t) for _, t in chosen[step % len(chosen)])
         if time.perf_counter() - start > args.limit and (step >= args.warmup or not args.compile):
             break
     return tokens / (now() - start)
@@ -114,7 +129,9 @@ def time_godali(args: argparse.Namespace, tokenizer: Path, optimizer: str, preci
 def parse_flags() -> argparse.Namespace:
     """Read the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpus", type=Path, nargs=2, required=True, help="source and target file")
+    text = parser.add_mutually_exclusive_group(required=True)
+    text.add_argument("--corpus", type=Path, nargs=2, help="source and target file")
+    text.add_argument("--generate", type=int, metavar="PAIRS", help="use a made-up corpus of this size")
     parser.add_argument("--godali", type=Path, default=Path(__file__).parent.parent / "bin/godali", help="the program")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -130,6 +147,7 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("--warmup", type=int, default=3, help="PyTorch's untimed steps")
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a PyTorch run is cut short")
     parser.add_argument("--precisions", nargs="+", choices=["bf16", "fp32"], default=["bf16", "fp32"])
+    parser.add_argument("--optimizers", nargs="+", choices=["adam", "muon"], default=["adam", "muon"], help="godali's")
     parser.add_argument("--layouts", nargs="+", choices=["padded", "packed"], default=["padded", "packed"])
     parser.add_argument("--compile", action="store_true", help="use torch.compile")
     return parser.parse_args()
@@ -142,13 +160,14 @@ def main() -> None:
     args = parse_flags()
     torch.set_num_threads(args.threads)
     with tempfile.TemporaryDirectory() as folder:
+        args.corpus = args.corpus or generate_corpus(Path(folder), args.generate, args.vocab_size)
         tokenizer = Path(folder) / "subwords.json"
         subprocess.run(
             [args.godali, "bpe", "learn", *args.corpus, f"--size={args.vocab_size}", "--out", tokenizer], check=True
         )
         batches = sorted_batches(read_pairs(args, tokenizer), args.batch_tokens)
         modes = [*(("adam", precision) for precision in args.precisions), ("muon", args.precisions[0])]
-        ours = [time_godali(args, tokenizer, *mode) for mode in modes]
+        ours = [time_godali(args, tokenizer, *mode) for mode in modes if mode[0] in args.optimizers]
     print("| Program | Mode | Target tokens/s |\n|---|---|--:|")
     for mode, rate in ours:
         print(f"| godali | {mode} | {rate:,.0f} |", flush=True)
