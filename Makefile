@@ -3,7 +3,7 @@ RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build deps demo test lint clean
+.PHONY: build deps demo emulator test lint clean
 
 build:
 	$(RUN) go build -o bin/godali ./cmd/godali
@@ -14,6 +14,11 @@ deps:
 demo: deps
 	@$(MAKE) --no-print-directory build
 	bin/godali demo
+
+# The CUDA back end compiled for the CPU, to debug with; the tests build their own. See docs/emulator.md.
+emulator:
+	$(RUN) cmake -S csrc/emulator -B build/emulator
+	$(RUN) cmake --build build/emulator --parallel 2
 
 test: deps
 	$(RUN) go test ./...
