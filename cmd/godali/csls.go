@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/lexind"
+)
+
+func init() { register(newCSLS) }
+
+func newCSLS() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "csls {SRC TGT | DIR}",
+		Short: "Pair the words of two mapped sets of vectors by exact CSLS",
+		Long: "Pair the words of two mapped sets of vectors by exact CSLS.\n\n" +
+			"DIR is a folder that 'godali map' wrote. The output is source<TAB>target<TAB>score.",
+		Example: "  godali csls mapped --out lexicon.tsv\n  godali csls de.npy en.npy --direction forward --top 5",
+		Args:    cobra.RangeArgs(1, 2),
+	}
+	var o lexind.CSLSOptions
+	addCount(cmd, &o.K, "k", fmt.Sprintf("`number` of neighbours in a word's mean similarity (default %d)", lexind.DefaultK))
+	addCount(cmd, &o.Top, "top", "`number` of translations for each word (default 1)")
+	cmd.Flags().StringVar((*string)(&o.Direction), "direction", string(lexind.Mutual), "`which` pairs to keep: mutual, forward or backward")
+	maxVocab, device, out := addMaxVocab(cmd), addDevice(cmd), addOut(cmd, "`file` to write (default: standard output)")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if err := o.Check(); err != nil {
+			return err
+		}
+		if len(paths) == 1 {
+			if info, err := os.Stat(paths[0]); err != nil || !info.IsDir() {
+				return fault.Input("%s is not a folder: give two files of vectors, or the folder that 'godali map' wrote", paths[0])
+			}
+			paths = []string{filepath.Join(paths[0], mappedSource), filepath.Join(paths[0], mappedTarget)}
+		}
+		dev, err := device.open()
+		if err != nil {
+			return err
+		}
+		defer dev.Close()
+		source, target, err := readSpaces(cmd.Context(), paths, *maxVocab)
+		if err != nil {
+			return err
+		}
+		lexicon, err := lexind.CSLS(cmd.Context(), dev, source, target, o)
+		if err != nil {
+			return err
+		}
+		return out.write(lexicon.WriteTSV)
+	}
+	return cmd
+}
