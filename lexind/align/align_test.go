@@ -71,13 +71,14 @@ func seedOf(t *testing.T, a *Alignment) []WordPair {
 func TestFindsReorderedWords(t *testing.T) {
 	pairs, truth := generated(2000)
 	a := train(t, pairs, Options{Tokenized: true})
-	right := 0
 	for n := range pairs {
-		if slices.Equal(truth[n], a.Links(n)) {
-			right++
+		if len(truth[n]) <= 6 {
+			require.Equal(t, truth[n], a.Links(n))
+		} else { // among so few words, a long move is less likely than two words without a link
+			require.Subset(t, truth[n], a.Links(n))
+			require.GreaterOrEqual(t, len(a.Links(n)), len(truth[n])-1)
 		}
 	}
-	assert.Greater(t, right, 1900, "pairs with exactly the right links")
 
 	seed := seedOf(t, a)
 	require.Len(t, seed, 150)

@@ -1,0 +1,121 @@
+package lexind
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/lexind/vectors"
+)
+
+func dense(v *vectors.Vectors) *mat.Dense { return mat.NewDense(len(v.Words), v.Dim, widen(v.Data)) }
+
+// rotatedPair makes target vectors by turning the source's and adding noise. Word sN translates as tN.
+func rotatedPair(n, dim int, noise float64) (source, target *vectors.Vectors, truth Lexicon) {
+	source, target = randomVectors(1, "s", n, dim), randomVectors(2, "t", n, dim)
+	var qr mat.QR
+	var rotation, turned mat.Dense
+	qr.Factorize(dense(randomVectors(3, "", dim, dim)))
+	qr.QTo(&rotation)
+	turned.Mul(dense(source), &rotation)
+	random := rand.New(rand.NewPCG(4, 0))
+	for i, x := range turned.RawMatrix().Data {
+		target.Data[i] = float32(x + noise*random.NormFloat64())
+	}
+	for i := range n {
+		truth = append(truth, Entry{source.Words[i], target.Words[i], 1})
+	}
+	return source, target, truth
+}
+
+func TestMapMatchesGonum(t *testing.T) {
+	const n, dim = blockRows + 77, 19
+	source, target, seed := rotatedPair(n, dim, 1)
+	before := slices.Clone(source.Data)
+	m, err := Map(t.Context(), openDevice(t, 2), source, target, seed)
+	require.NoError(t, err)
+	assert.Equal(t, before, source.Data, "the input is left alone")
+
+	x := dense(normalised(source))
+	var product, u, v, w, mapped mat.Dense
+	var svd mat.SVD
+	product.Mul(dense(m.Target).T(), x)
+	require.True(t, svd.Factorize(&product, mat.SVDFull))
+	svd.UTo(&u)
+	svd.VTo(&v)
+	w.Mul(&u, v.T())
+	mapped.Mul(x, w.T())
+	assert.InDeltaSlice(t, w.RawMatrix().Data, m.W, 1e-5)
+	assert.InDeltaSlice(t, mapped.RawMatrix().Data, m.Source.Data, 1e-5)
+}
+
+func TestNormalisingLeavesOutZeroRows(t *testing.T) {
+	v := &vectors.Vectors{Words: []string{"a", "zero", "b"}, Dim: 2, Data: []float32{3e30, 0, 0, 0, 0, 1e-30}}
+	assert.InDeltaSlice(t, []float32{0.70711, -0.70711, 0, 0, -0.70711, 0.70711}, normalised(v).Data, 1e-5)
+}
+
+func TestInduceFindsWordsOutsideTheSeed(t *testing.T) {
+	source, target, truth := rotatedPair(500, 32, 0.3)
+	lexicon, err := Induce(t.Context(), openDevice(t, 2), source, target, truth[:100])
+	require.NoError(t, err)
+	assert.Equal(t, pairsOf(truth), pairsOf(lexicon))
+}
+
+func TestASmallSeedGivesAnOrthogonalMappingAndAWarning(t *testing.T) {
+	const dim = 50
+	source, target, truth := rotatedPair(60, dim, 0)
+	ctx, log := logged(t)
+	m, err := Map(ctx, openDevice(t, 1), source, target, truth[:3])
+	require.NoError(t, err)
+	assert.Contains(t, log.String(), "3 seed pairs are too few")
+	var square mat.Dense
+	w := mat.NewDense(dim, dim, widen(m.W))
+	square.Mul(w, w.T())
+	assert.True(t, mat.EqualApprox(&square, mat.NewDiagDense(dim, slices.Repeat([]float64{1}, dim)), 1e-5))
+}
+
+func TestSeedCoverage(t *testing.T) {
+	dev := openDevice(t, 1)
+	source, target := randomVectors(1, "", 5, 2), randomVectors(2, "", 4, 2)
+	source.Words, target.Words = []string{"Essen", "essen", "Haus", "gru\u0308n", "null"}, []string{"food", "eat", "house", "green"}
+	clear(source.Row(4))
+	ctx, log := logged(t)
+	seed := Lexicon{
+		{"essen", "eat", 1}, {"ESSEN", "Food", 1}, {"haus", "house", 1}, {"Haus", "house", 1}, {"grün", "green", 1},
+		{"null", "green", 1}, {"das Haus", "the house", 1}, {"hund", "dog", 1},
+	}
+	x, y, err := seedSpaces(ctx, source, target, seed)
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 0, 2, 3}, x.rows)
+	assert.Equal(t, []int{1, 0, 2, 3}, y.rows)
+	assert.Contains(t, log.String(), "4 of 8 pairs are usable (50.0%)")
+
+	_, err = Map(ctx, dev, source, target, Lexicon{{"house", "haus", 1}})
+	require.ErrorIs(t, err, fault.ErrInput)
+	require.ErrorContains(t, err, "swapped")
+	_, err = Map(ctx, dev, source, target, Lexicon{{"hund", "dog", 1}})
+	require.ErrorIs(t, err, fault.ErrInput)
+	assert.NotContains(t, err.Error(), "swapped")
+}
+
+func TestMapFailsOnVectorsThatAreAllAlike(t *testing.T) {
+	v := &vectors.Vectors{Words: strings.Fields("a b"), Dim: 2, Data: []float32{1, 2, 2, 4}}
+	_, err := Map(t.Context(), openDevice(t, 1), v, v, IdenticalWords(v, v))
+	require.ErrorContains(t, err, "more text")
+	assert.NotErrorIs(t, err, fault.ErrInput)
+}
+
+func BenchmarkMap(b *testing.B) {
+	source, target, truth := rotatedPair(50_000, 300, 1)
+	dev := openDevice(b, 0)
+	for b.Loop() {
+		_, err := Map(b.Context(), dev, source, target, truth[:20_000])
+		require.NoError(b, err)
+	}
+}
