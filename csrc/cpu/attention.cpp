@@ -60,17 +60,35 @@ Tile load(Tiles& tiles, const gd_matrix& m, Window w) {
   return tile;
 }
 
-template <class T>
-Tile load_transposed(Tiles& tiles, const gd_matrix& m, Window w) {
-  const Tile tile = tiles.make(w.cols, w.rows);
-  std::fill(tile[0], tile[w.cols], 0.f);
-  for (int i = 0; i < w.rows; i++) {
-    const T* from = row<T>(m, w.first + i) + w.column;
-    for (int j = 0; j < w.cols; j += 8) {
-      for (int u = j; u < j + 8; u++) tile[u][i] = widen(from[u]);
+// The transpose of a tile's first rows and columns, padded with zeros. cols is a multiple of 8.
+Tile transpose(Tiles& tiles, Tile from, int rows, int cols) {
+  using Eight = Worker<8>::Vector;
+  typedef int Picks __attribute__((vector_size(32)));
+  const Tile to = tiles.make(cols, rows);
+  for (int i = 0; i < to.width; i += 8) {
+    for (int j = 0; j < cols; j += 8) {
+      Eight a[8], b[8];
+      for (int r = 0; r < 8; r++)
+        a[r] = i + r < rows ? *reinterpret_cast<const Eight*>(from[i + r] + j) : Eight{};
+      // Swap single elements, then pairs, then halves.
+      for (int r = 0; r < 8; r += 2) {
+        b[r] = __builtin_shuffle(a[r], a[r + 1], Picks{0, 8, 1, 9, 4, 12, 5, 13});
+        b[r + 1] = __builtin_shuffle(a[r], a[r + 1], Picks{2, 10, 3, 11, 6, 14, 7, 15});
+      }
+      for (int r = 0; r < 8; r += 2) {
+        const int first = r / 4 * 4 + r % 4 / 2;
+        a[r] = __builtin_shuffle(b[first], b[first + 2], Picks{0, 1, 8, 9, 4, 5, 12, 13});
+        a[r + 1] = __builtin_shuffle(b[first], b[first + 2], Picks{2, 3, 10, 11, 6, 7, 14, 15});
+      }
+      for (int r = 0; r < 4; r++) {
+        *reinterpret_cast<Eight*>(to[j + r] + i) =
+            __builtin_shuffle(a[r], a[r + 4], Picks{0, 1, 2, 3, 8, 9, 10, 11});
+        *reinterpret_cast<Eight*>(to[j + r + 4] + i) =
+            __builtin_shuffle(a[r], a[r + 4], Picks{4, 5, 6, 7, 12, 13, 14, 15});
+      }
     }
   }
-  return tile;
+  return to;
 }
 
 template <class T>
@@ -134,7 +152,7 @@ void forward_head(const gd_attention_forward_args& a, const Head& h, Tiles tiles
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
   prefetch_inputs<T>(a, h.queries, h.keys);
   const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(m, n);
-  multiply<W>(q, load_transposed<T>(tiles, a.k, h.keys), p, m, d, h.scale);
+  multiply<W>(q, transpose(tiles, load<T>(tiles, a.k, h.keys), n, d), p, m, d, h.scale);
   normalise(a, h, p, a.lse.data != 0);
   multiply<W>(p, load<T>(tiles, a.v, h.keys), q, m, n, 1);
   store<T>(q, a.out, h.queries);
@@ -146,11 +164,12 @@ void backward_head(const gd_attention_backward_args& a, const Head& h, Tiles til
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
   prefetch_inputs<T>(f, h.queries, h.keys);
   prefetch<T>(a.d_out, h.queries);
-  const Tile q = load<T>(tiles, f.q, h.queries), d_out = load<T>(tiles, a.d_out, h.queries);
+  const Tile q = load<T>(tiles, f.q, h.queries), k = load<T>(tiles, f.k, h.keys),
+             d_out = load<T>(tiles, a.d_out, h.queries);
   const Tile p = tiles.make(m, n), ds = tiles.make(m, n), result = tiles.make(std::max(m, n), d);
-  multiply<W>(q, load_transposed<T>(tiles, f.k, h.keys), p, m, d, h.scale);
+  multiply<W>(q, transpose(tiles, k, n, d), p, m, d, h.scale);
   normalise(f, h, p, false);
-  multiply<W>(d_out, load_transposed<T>(tiles, f.v, h.keys), ds, m, d, 1);
+  multiply<W>(d_out, transpose(tiles, load<T>(tiles, f.v, h.keys), n, d), ds, m, d, 1);
   for (int i = 0; i < m; i++) {
     float *x = ds[i], *probability = p[i], mean = 0;
 #pragma omp simd reduction(+ : mean)
@@ -158,7 +177,7 @@ void backward_head(const gd_attention_backward_args& a, const Head& h, Tiles til
 #pragma omp simd
     for (int j = 0; j < p.width; j++) x[j] = probability[j] * (x[j] - mean);
   }
-  multiply<W>(ds, load<T>(tiles, f.k, h.keys), result, m, n, h.scale);
+  multiply<W>(ds, k, result, m, n, h.scale);
   store<T>(result, a.dq, h.queries);
   multiply<W, true>(ds, q, result, n, m, h.scale);
   store<T>(result, a.dk, h.keys);
@@ -179,7 +198,7 @@ void for_heads(gd_device& device, const gd_attention_forward_args& a, const F& f
   }
   require(longest <= a.longest, "a span is longer than promised");
   const int d = a.q.cols / a.heads;
-  const int64_t side = round_up(longest, 16), stride = side * (2 * side + 6 * round_up(d, 16));
+  const int64_t side = round_up(longest, 16), stride = side * (2 * side + 7 * round_up(d, 16));
   float* memory = device.scratch.get<float>(device.threads * stride);
   // A sentence's heads share cache lines and pages, so they stay together while there are enough sentences.
   const int group = a.spans.rows >= 8 * device.threads ? a.heads : 1, groups = a.heads / group;
