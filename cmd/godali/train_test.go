@@ -1,0 +1,43 @@
+package main
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/godali/godali/gonmt"
+)
+
+func TestTrainThenTranslate(t *testing.T) {
+	pairs := tempFile(t, "pairs.tsv", "de\ten\n"+strings.Repeat("ein Hund\ta dog\nzwei Katzen\ttwo cats\n", 4))
+	base, tuned := filepath.Join(t.TempDir(), "base"), filepath.Join(t.TempDir(), "tuned")
+	train := func(flags ...string) []string {
+		return append([]string{"train", "--langs", "de-en", "--train", pairs, "--threads", "1", "--json"}, flags...)
+	}
+	var summary gonmt.Summary
+	printed := succeed(t, "", train("--preset", "tiny", "--width", "32", "--heads", "2", "--train-tokens", "2400", "--dropout", "0", "--out", base)...)
+	require.NoError(t, json.Unmarshal([]byte(printed), &summary))
+	assert.Equal(t, 32, summary.Recipe.Width)
+	assert.Zero(t, summary.Recipe.Dropout)
+	assert.InDelta(t, 2400, summary.Tokens, 30)
+	assert.Equal(t, "two cats\n\na dog\n", succeed(t, "zwei Katzen\r\n\r\nein Hund", "translate", base, "--threads", "1"))
+
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "", train("--base", base, "--out", tuned)...)), &summary))
+	assert.Equal(t, 32, summary.Recipe.Width)
+	assert.Equal(t, 8, summary.Steps, "a small corpus cuts the preset's budget")
+
+	for message, args := range map[string][]string{
+		"cannot change the size": train("--base", base, "--width", "64", "--out", tuned),
+		"--patience needs --dev": train("--patience", "3", "--out", tuned),
+		"not a model folder":     {"translate", t.TempDir()},
+		"the beam must be":       {"translate", base, "--beam", "9999"},
+	} {
+		got := execute(t, "", args...)
+		assert.Equal(t, exitBadInput, got.status, message)
+		assert.Contains(t, got.stderr, message)
+	}
+}
