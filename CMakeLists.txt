@@ -21,8 +21,9 @@ set_target_properties(godali_cuda PROPERTIES
   CUDA_RUNTIME_LIBRARY Static
   LINK_DEPENDS ${exports})
 target_include_directories(godali_cuda PRIVATE csrc)
+# Subnormal floats count as 0, as they do on the CPU.
 target_compile_options(godali_cuda PRIVATE
-  -lineinfo -Xcompiler=-Wall,-Wextra -Xptxas=-warn-spills,-warn-lmem-usage)
+  -ftz=true -lineinfo -Xcompiler=-Wall,-Wextra -Xptxas=-warn-spills,-warn-lmem-usage)
 if(GODALI_STRICT)
   target_compile_options(godali_cuda PRIVATE --Werror=all-warnings -Xcompiler=-Werror -Xptxas=-Werror)
 endif()

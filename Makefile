@@ -3,10 +3,15 @@ RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build deps demo emulator test lint clean
+.PHONY: build cuda deps demo emulator test lint clean
 
 build:
 	$(RUN) go build -o bin/godali ./cmd/godali
+
+# Needs CMake and the CUDA toolkit: nvcc on PATH, or named by CUDACXX.
+cuda:
+	cmake -S . -B build/cuda -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$(CURDIR)/bin"
+	cmake --build build/cuda --parallel "$$(nproc)"
 
 deps:
 	@$(RUN) --install true

@@ -10,7 +10,7 @@ enum { GD_IDENTITY = 0, GD_RELU = 1 };
 
 // c = activation(alpha A B + beta addend + bias), then 0 wherever gate <= 0.
 // A is a, or its transpose, m x k; B likewise, k x n; k is at least 1. fp32 products are true fp32.
-// c must not overlap a or b.
+// c must not overlap a or b. Where c is BF16, a back end may round the bias to BF16 first.
 typedef struct gd_matmul_args {
   gd_matrix a, b;    // T
   gd_matrix c;       // m x n, T or F32

@@ -162,6 +162,9 @@ void with_type(const gd_matrix& m, F f) {
   }
 }
 
+// The dynamic shared memory that every card from sm_80 on gives a block, beside a little that is static.
+constexpr int kMostSharedBytes = 96 << 10;
+
 struct Grid {
   Grid(dim3 blocks, dim3 threads, size_t shared_bytes = 0)
       : blocks(blocks), threads(threads), shared_bytes(shared_bytes) {}
@@ -174,9 +177,8 @@ template <class... Parameters, class... Arguments>
 void launch(gd_device& device, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {
   if (grid.blocks.x == 0 || grid.blocks.y == 0) return;
-  if (grid.shared_bytes > 48 << 10) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(grid.shared_bytes)));
+  if (grid.shared_bytes > 0) {  // always the same limit, so that no call lowers it under a recorded graph
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes));
   }
   cudaLaunchConfig_t config = {};
   config.gridDim = grid.blocks;

@@ -11,6 +11,7 @@ constexpr int kWarp = 32;
 constexpr unsigned kAllLanes = 0xffffffffu;
 constexpr int kThreads = 256;  // of most blocks
 constexpr int kWarps = kThreads / kWarp;
+constexpr float kLowest = -3.4028234e38f;  // starts a running maximum: -infinity minus it is not NaN
 
 template <class T>
 GD_INLINE T lesser(T a, T b) {
@@ -141,6 +142,18 @@ inline Grid warps_grid(int64_t items) { return {dim3(ceil_div(items, kWarps)), d
 __device__ __forceinline__ int64_t warp_item() { return int64_t{blockIdx.x} * kWarps + threadIdx.x / kWarp; }
 __device__ __forceinline__ int lane_index() { return threadIdx.x % kWarp; }
 
+// A score and an id, not negative, as one number above 0 that is larger for the higher score, then for the
+// lower id.
+__device__ __forceinline__ uint64_t rank_of(float score, int32_t id) {
+  const uint32_t bits = score == 0 ? 0 : bit_cast<uint32_t>(score);
+  return uint64_t{bits >> 31 ? ~bits : bits | 0x80000000u} << 32 | ~static_cast<uint32_t>(id);
+}
+__device__ __forceinline__ int32_t id_of(uint64_t rank) { return ~static_cast<uint32_t>(rank); }
+__device__ __forceinline__ float score_of(uint64_t rank) {
+  const uint32_t bits = rank >> 32;
+  return bit_cast<float>(bits >> 31 ? bits & 0x7fffffffu : ~bits);
+}
+
 struct Sum {
   template <class T>
   __device__ T operator()(T a, T b) const {
@@ -173,6 +186,18 @@ __device__ __forceinline__ T across_block(T x, Op op) {
   x = of_warp[0];
   for (int warp = 1; warp < warps; warp++) x = op(x, of_warp[warp]);
   return x;
+}
+
+// A warp's dot product of two rows of d floats, in an order that depends on d alone.
+__device__ __forceinline__ float warp_dot(const float* x, const float* y, int d) {
+  float sum = 0;
+#pragma unroll 2
+  for (int j = lane_index() * 4; j < d; j += kWarp * 4) {
+    const Run<4> a = load<4>(x + j, d - j), b = load<4>(y + j, d - j);
+#pragma unroll
+    for (int e = 0; e < 4; e++) sum = fmaf(a[e], b[e], sum);
+  }
+  return across_lanes(sum, Sum{});
 }
 
 }  // namespace godali::cuda

@@ -223,6 +223,9 @@ func (c product) build(p *problem) {
 				sum, slack := row.dot(column)
 				want := alpha*sum + beta*addend.at(i, j) + bias.at(0, j)
 				slack = math.Abs(alpha)*slack + sumSlack(3, math.Abs(beta*addend.at(i, j))+math.Abs(bias.at(0, j)))
+				if t == native.BF16 {
+					slack += roundBF16 * math.Abs(bias.at(0, j))
+				}
 				switch {
 				case c.gate && gate.at(i, j) <= 0:
 					out.expectExactly(i, j, 0)
