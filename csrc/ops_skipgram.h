@@ -11,11 +11,11 @@ enum {
   GD_SKIPGRAM_GROUP = 16   // consecutive centres that share their negatives
 };
 
-// v words, each made of one or more of r rows. Word w has the distinct rows pieces[starts[w]] up to but
-// excluding pieces[starts[w + 1]], and over those, h(w) = sum(shares[p] inputs[p]) / sum(shares[p]).
+// v words, each made of one or more of r rows. Over starts[w] <= p < starts[w + 1], word w has the distinct
+// rows pieces[p], and h(w) = sum(shares[p] inputs[pieces[p]]).
 typedef struct gd_subwords {
   gd_matrix inputs;  // r x d, F32
-  gd_matrix shares;  // 1 x r, F32, positive
+  gd_matrix shares;  // 1 x starts[v], F32
   gd_matrix starts;  // 1 x (v + 1), I32
   gd_matrix pieces;  // 1 x starts[v], I32
 } gd_subwords;

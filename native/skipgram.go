@@ -13,10 +13,10 @@ const (
 )
 
 // Subwords are v words made of r rows. Word w has the rows Pieces[Starts[w]:Starts[w+1]],
-// and its vector h(w) is their mean, weighted by Shares.
+// and its vector h(w) is their sum, weighted by the same range of Shares.
 type Subwords struct {
 	Inputs Matrix // r x d, F32; d is a multiple of SkipgramLanes
-	Shares Matrix // 1 x r, F32
+	Shares Matrix // 1 x Starts[v], F32
 	Starts Matrix // 1 x (v + 1), I32
 	Pieces Matrix // 1 x Starts[v], I32
 }
@@ -28,7 +28,7 @@ func (c call) subwords(w Subwords, v int) C.gd_subwords {
 	}
 	return C.gd_subwords{
 		inputs: c.matrix("Inputs", w.Inputs, F32, r, d),
-		shares: c.matrix("Shares", w.Shares, F32, 1, r),
+		shares: c.matrix("Shares", w.Shares, F32, 1, w.Pieces.cols),
 		starts: c.matrix("Starts", w.Starts, I32, 1, v+1),
 		pieces: c.matrix("Pieces", w.Pieces, I32, 1, w.Pieces.cols),
 	}

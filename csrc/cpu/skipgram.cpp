@@ -13,27 +13,25 @@ namespace {
 using namespace rows;
 
 constexpr int kGroup = GD_SKIPGRAM_GROUP;
-constexpr int kTaskWords = 32, kTaskLinks = 256;
+constexpr int kTaskWords = 32, kTaskLinks = 512;
+// Rows are scattered over far more memory than a cache holds, so they are asked for this many links early.
+constexpr int kAhead = 6;
 
 struct Pieces {
   const int32_t* rows;
+  const float* shares;
   int count;
 };
 
 Pieces pieces_of(const gd_subwords& words, int word) {
   const int32_t* start = row<int32_t>(words.starts, 0) + word;
-  return {row<int32_t>(words.pieces, 0) + start[0], start[1] - start[0]};
+  return {row<int32_t>(words.pieces, 0) + start[0], row(words.shares, 0) + start[0], start[1] - start[0]};
 }
 
 template <class W>
-void word_vector(const gd_subwords& words, int word, float* h) {
-  const Pieces pieces = pieces_of(words, word);
-  const float* shares = row(words.shares, 0);
-  float total = 0;
-  for (int k = 0; k < pieces.count; k++) total += shares[pieces.rows[k]];
-  const float scale = 1 / total;
+void word_vector(const gd_subwords& words, const Pieces& pieces, float* h) {
   combine<W>(h, words.inputs.cols, pieces.count, [&](int k) {
-    return Term{row(words.inputs, pieces.rows[k]), shares[pieces.rows[k]] * scale};
+    return Term{row(words.inputs, pieces.rows[k]), pieces.shares[k]};
   });
 }
 
@@ -70,16 +68,17 @@ class Step {
   // A distinct word of the batch: where its links start in by_word_ and in piece_links_.
   struct Word {
     int first_centre, first_piece;
+    Pieces pieces;
   };
 
   // A thread's own memory. A pair is a centre with one of its contexts or negatives.
   struct Local {
-    Term* pairs;         // of one centre: the output row and its weight
-    int32_t* pair_slot;  // for each pair
-    float* scores;       // for each pair
-    Term* slot_terms;    // slots x kGroup: a group's pairs by slot: h and the slope of the loss
-    int32_t* slot_size;  // for each slot
-    float* sum;          // d
+    const float** others;     // for each pair of one centre, the output row
+    int32_t* pair_slot;       // for each pair
+    float *weights, *scores;  // for each pair, and rounded up to whole vectors
+    Term* slot_terms;         // slots x kGroup: a group's pairs by slot: h and the slope of the loss
+    int32_t* slot_size;       // for each slot
+    float* sum;               // d
   };
 
   const gd_centre& centre(int i) const { return record<gd_centre>(a_.centres, i); }
@@ -95,7 +94,7 @@ class Step {
     place(h_, int64_t{n_} * d_);
     place(d_centres_, int64_t{n_} * d_);
     place(d_slots_, slots * d_);
-    place(words_, n_ + 1);
+    place(words_, n_ + 2);
     place(word_of_, n_);
     place(by_word_, n_);
     place(slot_links_, slots);
@@ -103,8 +102,9 @@ class Step {
     place(sorted_, links);
     place(spare_, links);
     for (Local& local : locals_) {
-      place(local.pairs, slots_);
+      place(local.others, slots_);
       place(local.pair_slot, slots_);
+      place(local.weights, slots_);
       place(local.scores, slots_);
       place(local.slot_terms, kGroup * slots_);
       place(local.slot_size, slots_);
@@ -120,12 +120,12 @@ class Step {
     int pieces = 0;
     for (int i = 0; i < count; i++) {
       if (i == 0 || by_word_[i].target != by_word_[i - 1].target) {
-        words_[distinct_++] = {i, pieces};
-        pieces += pieces_of(a_.words, by_word_[i].target).count;
+        words_[distinct_] = {i, pieces, pieces_of(a_.words, by_word_[i].target)};
+        pieces += words_[distinct_++].pieces.count;
       }
       word_of_[by_word_[i].source] = distinct_ - 1;
     }
-    words_[distinct_] = {count, pieces};
+    words_[distinct_] = words_[distinct_ + 1] = {count, pieces, {}};
   }
 
   template <class F>
@@ -139,11 +139,14 @@ class Step {
   template <class W>
   void begin_word(int u) const {
     const Link first = by_word_[words_[u].first_centre];
-    const Pieces pieces = pieces_of(a_.words, first.target);
+    const Pieces &pieces = words_[u].pieces, &next = words_[u + 1].pieces, &later = words_[u + 2].pieces;
+    __builtin_prefetch(later.rows);
+    __builtin_prefetch(later.shares);
+    for (int k = 0; k < next.count; k++) prefetch(row(a_.words.inputs, next.rows[k]), d_);
     for (int k = 0; k < pieces.count; k++) {
       piece_links_[words_[u].first_piece + k] = {pieces.rows[k], first.source};
     }
-    word_vector<W>(a_.words, first.target, at(h_, u));
+    word_vector<W>(a_.words, pieces, at(h_, u));
   }
 
   template <class W>
@@ -170,7 +173,8 @@ class Step {
     int end = 0;
     const auto list = [&](int slot, float weight) {
       local.pair_slot[end] = slot;
-      local.pairs[end++] = {row(a_.outputs, slot_word(i / kGroup, slot)), weight};
+      local.others[end] = row(a_.outputs, slot_word(i / kGroup, slot));
+      local.weights[end++] = weight;
     };
     const int own = negatives_ + a_.window + i % kGroup;
     for (int slot = 0; slot < negatives_; slot++) list(slot, c.before + c.after);
@@ -182,17 +186,25 @@ class Step {
   // Fills the group's rows of d_centres_, d_slots_ and slot_links_.
   template <class W>
   void group_gradients(int g, const Local& local) const {
+    const int end = std::min(n_, (g + 1) * kGroup);
+    for (int slot = 0; slot < negatives_; slot++) prefetch(row(a_.outputs, slot_word(g, slot)), d_);
+    for (int i = g * kGroup; i < end; i++) {
+      if (centre(i).before + centre(i).after == 0) continue;
+      prefetch(row(a_.outputs, centre(i).word), d_);
+      prefetch(at(h_, word_of_[i]), d_);
+    }
     std::fill_n(local.slot_size, slots_, 0);
-    for (int i = g * kGroup; i < std::min(n_, (g + 1) * kGroup); i++) {
+    for (int i = g * kGroup; i < end; i++) {
       const int count = list_pairs(i, local);
       if (count == 0) continue;
       const float* h = at(h_, word_of_[i]);
-      dots<W>(local.scores, h, d_, local.pairs, count);
+      dots<W>(local.scores, h, d_, local.others, count);
+      float *scores = local.scores, *weights = local.weights;
+      for (int first = 0; first < count; first += W::kLanes) {
 #pragma omp simd
-      for (int p = 0; p < count; p++) local.scores[p] = pair_slope(local.scores[p], local.pairs[p].weight);
-      combine<W>(at(d_centres_, i), d_, count, [&](int p) {
-        return Term{local.pairs[p].row, local.scores[p]};
-      });
+        for (int p = first; p < first + W::kLanes; p++) scores[p] = pair_slope(scores[p], weights[p]);
+      }
+      combine<W>(at(d_centres_, i), d_, count, [&](int p) { return Term{local.others[p], local.scores[p]}; });
       for (int p = 0; p < count; p++) {
         const int slot = local.pair_slot[p];
         local.slot_terms[slot * kGroup + local.slot_size[slot]++] = {h, local.scores[p]};
@@ -215,16 +227,19 @@ class Step {
     parallel_targets(device_, sorted_, used, kTaskLinks, [&](int first, int size, auto worker) {
       using W = decltype(worker);
       const Link link = sorted_[first];
-      if (first + size < used) prefetch(row(weights, sorted_[first + size].target), d_);
+      for (int i = first + kAhead; i < std::min(first + size + kAhead, used); i++) {
+        prefetch(at(gradients, sorted_[i].source), d_);
+        if (sorted_[i].target == sorted_[i - 1].target) continue;
+        prefetch(row(weights, sorted_[i].target), d_);
+        __builtin_prefetch(squares + sorted_[i].target);
+      }
       float* g = size == 1 ? at(gradients, link.source) : locals_[worker.thread].sum;
       if (size > 1) add<W>(g, gradients, sorted_ + first, size);
-      const Term self{g, 1};
       float square;
-      dots<W, 1>(&square, g, d_, &self, 1);
+      dots<W, 1>(&square, g, d_, &g, 1);
       const float step = damped_rate(rate, a_.damping, squares[link.target] += square);
       float* x = row(weights, link.target);
-#pragma omp simd
-      for (int j = 0; j < d_; j++) x[j] -= step * g[j];
+      combine<W>(x, d_, 2, [&](int k) { return k ? Term{g, -step} : Term{x, 1}; });
     });
   }
 
@@ -246,7 +261,7 @@ class Step {
 
 void word_vectors(gd_device& device, const gd_word_vectors_args& a) {
   parallel_rows(device, a.vectors, [&](int64_t w, auto worker) {
-    word_vector<decltype(worker)>(a.words, w, row(a.vectors, w));
+    word_vector<decltype(worker)>(a.words, pieces_of(a.words, w), row(a.vectors, w));
   });
 }
 

@@ -44,16 +44,16 @@ GD_INLINE float lane_sum(const typename Worker<Lanes>::Vector& x) {
   }
 }
 
-// out[k] = x . terms[k].row for k below count, Block rows at a time.
+// out[k] = x . others[k] for k below count, Block rows at a time.
 template <class W, int Block = 4>
-GD_INLINE void dots(float* out, const float* x, int d, const Term* terms, int count) {
+GD_INLINE void dots(float* out, const float* x, int d, const float* const* others, int count) {
   constexpr int kParts = GD_SKIPGRAM_LANES / W::kLanes;
-  for (; count >= Block; count -= Block, terms += Block, out += Block) {
+  for (; count >= Block; count -= Block, others += Block, out += Block) {
     typename W::Vector sums[Block][kParts] = {};
     for (int j = 0; j < d; j += GD_SKIPGRAM_LANES) {
       for (int p = 0; p < kParts; p++) {
         const int at = j + p * W::kLanes;
-        for (int k = 0; k < Block; k++) sums[k][p] += vector_at<W>(x + at) * vector_at<W>(terms[k].row + at);
+        for (int k = 0; k < Block; k++) sums[k][p] += vector_at<W>(x + at) * vector_at<W>(others[k] + at);
       }
     }
 #pragma GCC unroll 4
@@ -62,7 +62,7 @@ GD_INLINE void dots(float* out, const float* x, int d, const Term* terms, int co
       out[k] = lane_sum<W::kLanes>(sums[k][0]);
     }
   }
-  if constexpr (Block > 1) dots<W, Block / 2>(out, x, d, terms, count);
+  if constexpr (Block > 1) dots<W, Block / 2>(out, x, d, others, count);
 }
 
 GD_INLINE void prefetch(const float* x, int d) {

@@ -30,7 +30,7 @@ func Train(ctx context.Context, dev *native.Device, lines iter.Seq2[string, erro
 	}
 	words, batches := findSubwords(t.words, o.MinN, o.MaxN), newSampler(t, o)
 	m := planModel(words, batches.size, o)
-	progress.Logf(ctx, "%d words and %d rows of n-grams take %d MiB", len(t.words), len(words.shares)-len(t.words), m.memory.Bytes()>>20)
+	progress.Logf(ctx, "%d words and %d rows of n-grams take %d MiB", len(t.words), words.rows-len(t.words), m.memory.Bytes()>>20)
 
 	result := &vectors.Vectors{Words: t.words, Dim: o.Dim}
 	err = dev.Run(func(s *native.Stream) error {
@@ -58,12 +58,12 @@ type model struct {
 
 func planModel(words subwords, batchSize int, o Options) *model {
 	m := &model{}
-	b, v, r := &m.memory, len(words.starts)-1, len(words.shares)
+	b, v, r := &m.memory, len(words.starts)-1, words.rows
 	width := (o.Dim + native.SkipgramLanes - 1) / native.SkipgramLanes * native.SkipgramLanes
 	m.Skipgram = native.Skipgram{
 		Subwords: native.Subwords{
 			Inputs: b.Matrix(native.F32, r, width),
-			Shares: b.Matrix(native.F32, 1, r),
+			Shares: b.Matrix(native.F32, 1, len(words.shares)),
 			Starts: b.Matrix(native.I32, 1, v+1),
 			Pieces: b.Matrix(native.I32, 1, len(words.pieces)),
 		},

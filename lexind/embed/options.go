@@ -26,7 +26,7 @@ type Options struct {
 
 // Defaults are the settings that suit lexicon induction from a few million words.
 func Defaults() Options {
-	return Options{Dim: 256, Window: 10, Negatives: 10, Epochs: 10, MinCount: 2, MinN: 3, MaxN: 6, Subsample: 1e-4, Rate: 0.2}
+	return Options{Dim: 256, Window: 10, Negatives: 10, Epochs: 10, MinCount: 2, MinN: 3, MaxN: 6, Subsample: 1e-3, Rate: 0.1}
 }
 
 func (o Options) withDefaults() Options {

@@ -12,8 +12,9 @@ const maxSpelled = 100
 // subwords say which input rows make up each word, as native.Subwords does.
 //
 // N-grams that occur in exactly the same words always get the same update, so they are one row whose
-// share is their number. Row w stands for word w and for the n-grams that no other word has.
+// share of a word is that of them all. Row w stands for word w and for the n-grams that no other word has.
 type subwords struct {
+	rows           int
 	starts, pieces []int32
 	shares         []float32
 }
@@ -41,26 +42,25 @@ func ngrams(word string, minN, maxN int) iter.Seq[string] {
 func findSubwords(words []string, minN, maxN int) subwords {
 	grams, count := numberNgrams(words, minN, maxN)
 	class, classWords := classify(grams, count)
-	s := subwords{starts: []int32{0}, shares: slices.Repeat([]float32{1}, len(words))}
+	s := subwords{starts: []int32{0}, rows: len(words)}
 	rowOf := make([]int32, len(classWords)) // 0 until the class has a row
-	counted := make([]bool, count)
 	for w, own := range grams {
 		start := len(s.pieces)
-		s.pieces = append(s.pieces, int32(w))
+		share := 1 / float32(1+len(own))
+		s.pieces, s.shares = append(s.pieces, int32(w)), append(s.shares, share)
 		for _, gram := range own {
 			c, row := class[gram], int32(w)
 			if classWords[c] > 1 {
 				if rowOf[c] == 0 {
-					rowOf[c], s.shares = int32(len(s.shares)), append(s.shares, 0)
+					rowOf[c] = int32(s.rows)
+					s.rows++
 				}
 				row = rowOf[c]
 			}
-			if !counted[gram] {
-				counted[gram] = true
-				s.shares[row]++
-			}
-			if !slices.Contains(s.pieces[start:], row) {
-				s.pieces = append(s.pieces, row)
+			if at := slices.Index(s.pieces[start:], row); at >= 0 {
+				s.shares[start+at] += share
+			} else {
+				s.pieces, s.shares = append(s.pieces, row), append(s.shares, share)
 			}
 		}
 		s.starts = append(s.starts, int32(len(s.pieces)))

@@ -66,7 +66,7 @@ func (c wordBatch) spell(p *problem) spelling {
 		starts = append(starts, len(pieces))
 	}
 	s.inputs = p.given("inputs", native.F32, c.words+c.ngrams, c.dim, p.normal(c.sd))
-	s.shares = p.given("shares", native.F32, 1, c.words+c.ngrams, func(int, int) float64 { return float64(1 + p.zipf(9)) })
+	s.shares = p.given("shares", native.F32, 1, len(pieces), func(int, int) float64 { return 2 * p.random.Float64() / float64(c.pieces) })
 	s.starts = p.given("starts", native.I32, 1, len(starts), func(_, j int) float64 { return float64(starts[j]) })
 	s.pieces = p.given("pieces", native.I32, 1, len(pieces), func(_, j int) float64 { return float64(pieces[j]) })
 	return s
@@ -79,13 +79,13 @@ func (s spelling) subwords() native.Subwords {
 // vector is h(w), and the error allowed in each element.
 func (s spelling) vector(w int) (h []float64, slack float64) {
 	h = make([]float64, s.inputs.cols)
-	var total, largest float64
-	for _, r := range s.rowsOf[w] {
-		floats.AddScaled(h, s.shares.at(0, r), s.inputs.row(r))
-		total, largest = total+s.shares.at(0, r), max(largest, floats.Norm(s.inputs.row(r), math.Inf(1)))
+	var total float64
+	for k, r := range s.rowsOf[w] {
+		share := s.shares.at(0, int(s.starts.at(0, w))+k)
+		floats.AddScaled(h, share, s.inputs.row(r))
+		total += share * floats.Norm(s.inputs.row(r), math.Inf(1))
 	}
-	floats.Scale(1/total, h)
-	return h, sumSlack(len(s.rowsOf[w]), largest)
+	return h, sumSlack(len(s.rowsOf[w]), total)
 }
 
 func (c wordBatch) buildVectors(p *problem) {

@@ -1,0 +1,95 @@
+"""Time `godali embed` beside fastText's skip-gram, on the same tokens, settings and threads.
+
+Every figure is of a whole process, from tokenised text on disk to vectors on disk; fastText may write
+its vectors as a raw array, which is quicker than text. Install it from source, which builds it for the
+machine at hand: pip install --no-binary fasttext -r bench/requirements.txt
+"""
+
+import argparse
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from text import measure
+
+FASTTEXT = """
+import json, sys, fasttext, numpy
+model = fasttext.train_unsupervised("text", model="skipgram", verbose=0, **json.loads(sys.argv[1]))
+numpy.save("peer.npy", numpy.array([model[word] for word in model.words]))
+print(len(model.words) - 1)  # less its word for the end of a line
+"""
+
+# Tokens that godali does not split further.
+TOKEN = re.compile(r"[^\W\d_]+|\d+|\S")
+
+
+def read_lines(paths: list[Path]) -> Iterator[str]:
+    """Yield the lines of plain or zstd files."""
+    for path in paths:
+        data = subprocess.check_output(["zstd", "-dc", path]) if path.suffix == ".zst" else path.read_bytes()
+        yield from data.decode().rstrip("\n").split("\n")
+
+
+def prepare(paths: list[Path], lines: int | None, out: Path) -> int:
+    """Write the text as lower-cased tokens between spaces, and count them."""
+    count = 0
+    with out.open("w", encoding="utf-8") as text:
+        for line in itertools.islice(read_lines(paths), lines):
+            tokens = TOKEN.findall(unicodedata.normalize("NFC", line.lower()))
+            count += len(tokens)
+            print(*tokens, file=text)
+    return count
+
+
+def compare(args: argparse.Namespace, folder: Path) -> None:
+    """Run both programs and print a table."""
+    tokens = prepare(args.text, args.lines, folder / "text")
+    settings = {  # godali's name: fastText's name and the value
+        "dim": ("dim", args.dim),
+        "window": ("ws", args.window),
+        "negatives": ("neg", args.negatives),
+        "epochs": ("epoch", args.epochs),
+        "min-count": ("minCount", args.min_count),
+        "subsample": ("t", args.subsample),
+        "threads": ("thread", args.threads),
+        "min-n": ("minn", 3),
+        "max-n": ("maxn", 6),
+    }
+    flags = [f"--{name}={value}" for name, (_, value) in settings.items()]
+    command = [str(args.godali.resolve()), "embed", "text", "--device=cpu", "--out=ours.vec", *flags]
+    ours = measure(command, folder, "text", "ours.log")
+    peer = measure([sys.executable, "-c", FASTTEXT, json.dumps(dict(settings.values()))], folder, "text", "peer.log")
+
+    print(f"{tokens:,} tokens, {' '.join(flags)}\n")
+    print("| Program | Words | Wall s | CPU s | Peak MB | Wall / godali's |\n|---|--:|--:|--:|--:|--:|")
+    for name, cost, header in ("godali", ours, "ours.vec"), ("fastText", peer, "peer.log"):
+        with (folder / header).open("rb") as file:
+            words = int(file.readline().split()[0])
+        figures = f"{cost.wall_s:.1f} | {cost.cpu_s:.1f} | {cost.peak_mb:.0f} | {cost.wall_s / ours.wall_s:.1f}"
+        print(f"| {name} | {words:,} | {figures} |")
+
+
+def main() -> None:
+    """Read the flags and run the comparison in a temporary folder."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--text", type=Path, nargs="+", required=True, help="UTF-8 files, plain or .zst")
+    parser.add_argument("--godali", type=Path, default=Path(__file__).parent.parent / "bin/godali", help="the program")
+    parser.add_argument("--lines", type=int, help="use only this many lines")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    for name, default in ("dim", 300), ("window", 10), ("negatives", 10), ("epochs", 10), ("min-count", 5):
+        parser.add_argument(f"--{name}", type=int, default=default, help="default %(default)s")
+    parser.add_argument("--subsample", type=float, default=1e-4, help="default %(default)s")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        compare(args, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
