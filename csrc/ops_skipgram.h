@@ -35,7 +35,7 @@ typedef struct gd_centre {
 
 // One step on a batch. Centre i has h = h(word), m contexts c, and as negatives the words x of row
 // i / GD_SKIPGRAM_GROUP of `negatives`. Its loss is
-//   -sum(log sigmoid(h . outputs[c])) - m sum(log sigmoid(-h . outputs[x])).
+//   -sum(log sigmoid(h . outputs[c])) - m negative_weight sum(log sigmoid(-h . outputs[x])).
 //
 // All gradients are taken before any row moves. For a row of `outputs`, g is the gradient of the batch's
 // loss. For a row of `inputs`, g is the sum of the gradients by h(w), undivided, of the words w that have
@@ -50,7 +50,7 @@ typedef struct gd_skipgram_args {
   gd_matrix negatives;  // ceil(n / GD_SKIPGRAM_GROUP) x k, I32
   gd_matrix rate;       // 1 x 1, F32
   int32_t window;
-  float damping;
+  float negative_weight, damping;
 } gd_skipgram_args;
 
 #endif  // GODALI_OPS_SKIPGRAM_H_

@@ -57,7 +57,7 @@ type Centre struct {
 func (s *Stream) SetCentres(m Matrix, centres []Centre) { transfer(s, "upload", m, I32, centres) }
 
 // Skipgram describes a step on the loss, for each centre with vector h and m contexts,
-// -Σ log σ(h·Outputs[context]) - m Σ log σ(-h·Outputs[negative]).
+// -Σ log σ(h·Outputs[context]) - m NegativeWeight Σ log σ(-h·Outputs[negative]).
 //
 // A row of Inputs takes the gradient by h of each word that has it, undivided. A row whose gradients
 // sum to g adds g·g to its entry s of Squares, and moves by -Rate g / sqrt(1 + Damping s).
@@ -69,7 +69,8 @@ type Skipgram struct {
 	Negatives Matrix // ceil(n / SkipgramGroup) x k, I32
 	Rate      Matrix // 1 x 1, F32
 	Window    int    // no centre has more contexts on one side
-	Damping   float32
+
+	NegativeWeight, Damping float32
 }
 
 // Skipgram updates Inputs, Outputs and Squares.
@@ -77,6 +78,7 @@ func (s *Stream) Skipgram(a Skipgram) {
 	c := s.begin("skipgram")
 	v, n := a.Outputs.rows, a.Centres.rows
 	c.require(a.Window >= 0 && a.Window <= MaxSkipgramWindow, "Window is out of range")
+	c.require(a.NegativeWeight > 0, "NegativeWeight is not positive")
 	args := C.gd_skipgram_args{
 		words:     c.subwords(a.Subwords, v),
 		outputs:   c.matrix("Outputs", a.Outputs, F32, v, a.Inputs.cols),
@@ -84,7 +86,7 @@ func (s *Stream) Skipgram(a Skipgram) {
 		centres:   c.matrix("Centres", a.Centres, I32, n, 3),
 		negatives: c.matrix("Negatives", a.Negatives, I32, roundUp(n, SkipgramGroup)/SkipgramGroup, a.Negatives.cols),
 		rate:      c.matrix("Rate", a.Rate, F32, 1, 1),
-		window:    C.int32_t(a.Window), damping: C.float(a.Damping),
+		window:    C.int32_t(a.Window), negative_weight: C.float(a.NegativeWeight), damping: C.float(a.Damping),
 	}
 	if c.ok() {
 		c.done(C.call_skipgram(s.table, s.handle, &args))

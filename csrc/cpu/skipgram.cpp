@@ -177,7 +177,7 @@ class Step {
       local.weights[end++] = weight;
     };
     const int own = negatives_ + a_.window + i % kGroup;
-    for (int slot = 0; slot < negatives_; slot++) list(slot, c.before + c.after);
+    for (int slot = 0; slot < negatives_; slot++) list(slot, (c.before + c.after) * a_.negative_weight);
     for (int slot = own - c.before; slot < own; slot++) list(slot, -1);
     for (int slot = own + 1; slot <= own + c.after; slot++) list(slot, -1);
     return end;

@@ -13,8 +13,8 @@ const (
 	maxBatch = 2048
 	// minSteps is how many batches an epoch should have, as a frequent word moves only once in each.
 	minSteps = 256
-	// rarestDraws is how often the rarest word stands in the table of negatives.
-	rarestDraws = 4
+	// rarestEntries is how often the rarest word stands in the table of negatives.
+	rarestEntries = 2
 )
 
 // A batch is what one step takes.
@@ -30,7 +30,7 @@ type sampler struct {
 	options Options
 	size    int      // centres in a batch
 	keep    []uint32 // for each word, the chance to survive subsampling, out of MaxUint32
-	noise   []int32  // each word in proportion to the root of its count
+	noise   []int32  // each word in proportion to its count to the power 0.75
 	rng     *rand.PCG
 }
 
@@ -42,7 +42,7 @@ func newSampler(t *text, o Options) *sampler {
 		chance := min(math.Sqrt(ratio)+ratio, 1)
 		kept += chance * float64(count)
 		s.keep = append(s.keep, uint32(chance*math.MaxUint32))
-		for range int(math.Round(rarestDraws * math.Sqrt(float64(count)/rarest))) {
+		for range int(math.Round(rarestEntries * math.Pow(float64(count)/rarest, 0.75))) {
 			s.noise = append(s.noise, int32(w))
 		}
 	}
@@ -113,7 +113,7 @@ func (s *sampler) finish(b batch) batch {
 	for len(b.centres) < s.size {
 		b.centres = append(b.centres, native.Centre{Word: -1})
 	}
-	b.negatives = make([]int32, s.size/native.SkipgramGroup*s.options.Negatives)
+	b.negatives = make([]int32, s.size/native.SkipgramGroup*s.options.draws())
 	for i := range b.negatives {
 		b.negatives[i] = s.noise[s.below(len(s.noise))]
 	}

@@ -70,9 +70,9 @@ func planModel(words subwords, batchSize int, o Options) *model {
 		Outputs:   b.Matrix(native.F32, v, width),
 		Squares:   b.Matrix(native.F32, 1, r+v),
 		Centres:   b.Matrix(native.I32, batchSize, 3),
-		Negatives: b.Matrix(native.I32, batchSize/native.SkipgramGroup, o.Negatives),
+		Negatives: b.Matrix(native.I32, batchSize/native.SkipgramGroup, o.draws()),
 		Rate:      b.Matrix(native.F32, 1, 1),
-		Window:    o.Window, Damping: damping,
+		Window:    o.Window, NegativeWeight: float32(o.Negatives) / float32(o.draws()), Damping: damping,
 	}
 	return m
 }

@@ -26,7 +26,7 @@ type Options struct {
 
 // Defaults are the settings that suit lexicon induction from a few million words.
 func Defaults() Options {
-	return Options{Dim: 256, Window: 10, Negatives: 10, Epochs: 10, MinCount: 2, MinN: 3, MaxN: 6, Subsample: 1e-3, Rate: 0.1}
+	return Options{Dim: 160, Window: 5, Negatives: 20, Epochs: 8, MinCount: 2, MinN: 3, MaxN: 6, Subsample: 1e-3, Rate: 0.12}
 }
 
 func (o Options) withDefaults() Options {
@@ -38,6 +38,10 @@ func (o Options) withDefaults() Options {
 		Subsample: cmp.Or(o.Subsample, d.Subsample), Rate: cmp.Or(o.Rate, d.Rate), Seed: o.Seed,
 	}
 }
+
+// draws is how many negatives a group of centres shares; together they weigh as much as Negatives
+// for each context. Sharing fewer makes the gradients of rare words noisy.
+func (o Options) draws() int { return max(o.Negatives, 32) }
 
 // Check reports a setting that is out of range, as Train does before it reads any text.
 func (o Options) Check() error {

@@ -9,6 +9,8 @@ import (
 	"github.com/godali/godali/native"
 )
 
+const negativeWeight = 0.75
+
 // A wordBatch is a case of skipgram or word_vectors.
 type wordBatch struct {
 	words, ngrams, pieces, dim       int // pieces: the most rows of a word
@@ -135,7 +137,7 @@ func wordPairs(centres [][3]int, negatives *operand) (pairs []wordPair) {
 			}
 		}
 		for _, x := range negatives.row(i / native.SkipgramGroup) {
-			pairs = append(pairs, wordPair{word, int(x), -1, float64(before + after)})
+			pairs = append(pairs, wordPair{word, int(x), -1, negativeWeight * float64(before+after)})
 		}
 	}
 	return pairs
@@ -208,7 +210,7 @@ func (c wordBatch) buildStep(p *problem) {
 	p.run = func(stream *native.Stream) {
 		stream.Skipgram(native.Skipgram{
 			Subwords: s.subwords(), Outputs: outputs.matrix(), Squares: squares.matrix(), Centres: centres.matrix(),
-			Negatives: negatives.matrix(), Rate: rates.matrix(), Window: c.window, Damping: c.damping,
+			Negatives: negatives.matrix(), Rate: rates.matrix(), Window: c.window, NegativeWeight: negativeWeight, Damping: c.damping,
 		})
 	}
 	p.reference = func() {
