@@ -11,11 +11,11 @@ enum {
   GD_SKIPGRAM_GROUP = 16   // consecutive centres that share their negatives
 };
 
-// v words, each made of one or more of r rows. Word w has the distinct rows pieces[starts[w]] up to but
-// excluding pieces[starts[w + 1]], and over those, h(w) = sum(shares[p] inputs[p]) / sum(shares[p]).
+// v words, each made of one or more of r rows. Over starts[w] <= p < starts[w + 1], word w has the distinct
+// rows pieces[p], and h(w) = sum(shares[p] inputs[pieces[p]]).
 typedef struct gd_subwords {
   gd_matrix inputs;  // r x d, F32
-  gd_matrix shares;  // 1 x r, F32, positive
+  gd_matrix shares;  // 1 x starts[v], F32
   gd_matrix starts;  // 1 x (v + 1), I32
   gd_matrix pieces;  // 1 x starts[v], I32
 } gd_subwords;
@@ -35,7 +35,7 @@ typedef struct gd_centre {
 
 // One step on a batch. Centre i has h = h(word), m contexts c, and as negatives the words x of row
 // i / GD_SKIPGRAM_GROUP of `negatives`. Its loss is
-//   -sum(log sigmoid(h . outputs[c])) - m sum(log sigmoid(-h . outputs[x])).
+//   -sum(log sigmoid(h . outputs[c])) - m negative_weight sum(log sigmoid(-h . outputs[x])).
 //
 // All gradients are taken before any row moves. For a row of `outputs`, g is the gradient of the batch's
 // loss. For a row of `inputs`, g is the sum of the gradients by h(w), undivided, of the words w that have
@@ -50,7 +50,7 @@ typedef struct gd_skipgram_args {
   gd_matrix negatives;  // ceil(n / GD_SKIPGRAM_GROUP) x k, I32
   gd_matrix rate;       // 1 x 1, F32
   int32_t window;
-  float damping;
+  float negative_weight, damping;
 } gd_skipgram_args;
 
 #endif  // GODALI_OPS_SKIPGRAM_H_
