@@ -70,14 +70,15 @@ class Plan {
     set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, a.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
     set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, a.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
     set<uint32_t>(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue(a));
-    set_bias(a);
+    // The choice reads only the alignment of this address, and must suit every later bias.
+    if (a.bias.data) set_bias(a.bias.data | 16);
     choose(handle);
   }
 
   bool possible() const { return algorithm_.has_value(); }
 
   void run(cublasLtHandle_t handle, const gd_matmul_args& a, void* workspace, cudaStream_t stream) {
-    set_bias(a);
+    if (a.bias.data) set_bias(a.bias.data);
     const float beta = a.addend.data ? a.beta : 0.f;
     const gd_matrix& addend = addend_or_c(a);
     // In place, the two layouts must be one and the same.
@@ -93,8 +94,8 @@ class Plan {
     check_blas(cublasLtMatmulDescSetAttribute(description_.get(), attribute, &value, sizeof value));
   }
 
-  void set_bias(const gd_matmul_args& a) {
-    if (a.bias.data) set<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, row(a.bias, 0));
+  void set_bias(uintptr_t address) {
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, reinterpret_cast<const void*>(address));
   }
 
   // Takes the library's first choice and times nothing, so every run makes the same one.
