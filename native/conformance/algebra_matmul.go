@@ -40,6 +40,13 @@ func matmulCases() {
 	add("no_columns", 0, product{m: 8, k: 8})
 	add("tall", 0, product{m: 401, k: 18, n: 19, bias: true})
 	add("flat", 0, product{m: 3, k: 18, n: 1700, tb: true, bias: true})
+	// A card fuses the bias only where the columns are whole vectors, as a model's are.
+	add("layer", quick, product{m: 21, k: 32, n: 48, tb: true, bias: true})
+	add("layer_relu", quick, product{m: 21, k: 32, n: 48, tb: true, bias: true, relu: true})
+	add("layer_relu_to_fp32", onlyBF16, product{m: 21, k: 32, n: 48, tb: true, bias: true, relu: true, wide: true})
+	add("layer_one_row", 0, product{m: 1, k: 32, n: 48, tb: true, bias: true})
+	add("layer_no_bias", 0, product{m: 21, k: 32, n: 48, relu: true})
+	add("layer_gradient", quick, product{m: 48, k: 21, n: 32, ta: true, wide: true, accumulate: true})
 	add("gram", 0, product{m: 19, k: 45, n: 19, tb: true, gram: true})
 	add("gradient_by_input", 0, product{m: 9, k: 21, n: 17, gate: true, gradient: true})
 	add("gradient_by_weights", 0, product{m: 9, k: 21, n: 17, ta: true, wide: true, accumulate: true, gradient: true})

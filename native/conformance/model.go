@@ -183,6 +183,7 @@ func crossEntropyCases() {
 	add("loss_only", 0, logitsCase{m: 7, n: 37, smoothing: 0.1, lossOnly: true})
 	add("many_rows", 0, logitsCase{m: 523, n: 35, smoothing: 0.2})
 	add("long_rows", 0, logitsCase{m: 3, n: 16411, smoothing: 0.1})
+	add("rows_past_shared_memory", 0, logitsCase{m: 3, n: 49157, smoothing: 0.1})
 	add("uniform", 0, logitsCase{m: 5, n: 37, smoothing: 0.1, value: func(int, float64) float64 { return 2 }})
 	add("far_apart", 0, logitsCase{m: 9, n: 37, smoothing: 0.1, value: func(_ int, x float64) float64 { return 40 * x }})
 	add("all_negative", 0, logitsCase{m: 5, n: 37, smoothing: 0.1, value: func(_ int, x float64) float64 { return x - 200 }})

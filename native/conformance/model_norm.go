@@ -32,6 +32,8 @@ func normCases() {
 	add("dropout", quick, normCase{m: 7, d: 37, branch: true, accumulate: true, rate: 0.3})
 	add("in_place", 0, normCase{m: 7, d: 37, branch: true, inPlace: true, rate: 0.3})
 	add("many_rows", 0, normCase{m: 901, d: 19, branch: true, accumulate: true, rate: 0.1})
+	add("more_rows_than_warps", 0, normCase{m: 2061, d: 5, branch: true, accumulate: true, rate: 0.1})
+	add("full_warp", 0, normCase{m: 9, d: 512, branch: true, accumulate: true, rate: 0.1})
 	add("long_rows", 0, normCase{m: 2, d: 2051, branch: true, rate: 0.1})
 	add("constant_rows", 0, normCase{m: 3, d: 37, x: func(float64) float64 { return 0.25 }})
 	add("variance_near_epsilon", 0, normCase{m: 3, d: 37, x: func(x float64) float64 { return x / 300 }})
