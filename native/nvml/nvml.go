@@ -16,6 +16,8 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
 
+const missing = "n/a"
+
 // A Counter is a measurement, or NaN where there is none: "n/a" as text and null in JSON.
 type Counter float64
 
@@ -28,7 +30,7 @@ func (c Counter) Known() bool { return !math.IsNaN(float64(c)) }
 // In writes c as a whole number followed by the unit.
 func (c Counter) In(unit string) string {
 	if !c.Known() {
-		return "n/a"
+		return missing
 	}
 	return strconv.FormatFloat(float64(c), 'f', 0, 64) + unit
 }
@@ -104,11 +106,15 @@ func (l library) find(uuid string) Reading {
 			return l.read(d)
 		}
 	}
-	return library{}.read(nil)
+	none := Unknown()
+	return Reading{missing, missing, missing, none, none, none, none, none, none, none, none}
 }
 
 func (l library) cards() (cards []Reading) {
-	n, _ := get(l, "nvmlDeviceGetCount_v2", func() (int, nvml.Return) { return l.DeviceGetCount() })
+	if l.Interface == nil {
+		return nil
+	}
+	n, _ := get(l, "nvmlDeviceGetCount_v2", l.DeviceGetCount)
 	for i := range n {
 		if d, ok := get(l, "nvmlDeviceGetHandleByIndex_v2", func() (nvml.Device, nvml.Return) { return l.DeviceGetHandleByIndex(i) }); ok {
 			cards = append(cards, l.read(d))
@@ -122,23 +128,23 @@ func (l library) read(d nvml.Device) Reading {
 		if s, ok := get(l, symbol, f); ok {
 			return s
 		}
-		return "n/a"
+		return missing
 	}
 	clock := func(kind nvml.ClockType) Counter {
 		return counter(get(l, "nvmlDeviceGetClockInfo", func() (uint32, nvml.Return) { return d.GetClockInfo(kind) }))
 	}
-	memory, hasMemory := get(l, "nvmlDeviceGetMemoryInfo", func() (nvml.Memory, nvml.Return) { return d.GetMemoryInfo() })
-	busy, hasBusy := get(l, "nvmlDeviceGetUtilizationRates", func() (nvml.Utilization, nvml.Return) { return d.GetUtilizationRates() })
+	memory, hasMemory := get(l, "nvmlDeviceGetMemoryInfo", d.GetMemoryInfo)
+	busy, hasBusy := get(l, "nvmlDeviceGetUtilizationRates", d.GetUtilizationRates)
 	const mebi, milli = 1 << 20, 1000
 	return Reading{
-		Name:       text("nvmlDeviceGetName", func() (string, nvml.Return) { return d.GetName() }),
-		UUID:       text("nvmlDeviceGetUUID", func() (string, nvml.Return) { return d.GetUUID() }),
-		Driver:     text("nvmlSystemGetDriverVersion", func() (string, nvml.Return) { return l.SystemGetDriverVersion() }),
+		Name:       text("nvmlDeviceGetName", d.GetName),
+		UUID:       text("nvmlDeviceGetUUID", d.GetUUID),
+		Driver:     text("nvmlSystemGetDriverVersion", l.SystemGetDriverVersion),
 		MemoryUsed: counter(memory.Used, hasMemory) / mebi, MemoryTotal: counter(memory.Total, hasMemory) / mebi,
 		Utilisation: counter(busy.Gpu, hasBusy), Clock: clock(nvml.CLOCK_SM), MemoryClock: clock(nvml.CLOCK_MEM),
-		Power:      counter(get(l, "nvmlDeviceGetPowerUsage", func() (uint32, nvml.Return) { return d.GetPowerUsage() })) / milli,
-		PowerLimit: counter(get(l, "nvmlDeviceGetEnforcedPowerLimit", func() (uint32, nvml.Return) { return d.GetEnforcedPowerLimit() })) / milli,
-		Energy:     counter(get(l, "nvmlDeviceGetTotalEnergyConsumption", func() (uint64, nvml.Return) { return d.GetTotalEnergyConsumption() })) / milli,
+		Power:      counter(get(l, "nvmlDeviceGetPowerUsage", d.GetPowerUsage)) / milli,
+		PowerLimit: counter(get(l, "nvmlDeviceGetEnforcedPowerLimit", d.GetEnforcedPowerLimit)) / milli,
+		Energy:     counter(get(l, "nvmlDeviceGetTotalEnergyConsumption", d.GetTotalEnergyConsumption)) / milli,
 	}
 }
 
