@@ -11,11 +11,29 @@ import (
 	"github.com/godali/godali/native"
 )
 
-func TestTrainingNeedsFewGraphs(t *testing.T) {
+func openFakeCard(t *testing.T) (fakecard.Card, *native.Device) {
 	card := fakecard.Install(t)
 	device, err := native.Open(native.Options{Device: "cuda", Unchecked: true})
 	require.NoError(t, err)
-	defer device.Close()
+	t.Cleanup(device.Close)
+	return card, device
+}
+
+func TestDecoderShrinksToFitTheCard(t *testing.T) {
+	_, device := openFakeCard(t)
+	recipe, err := Preset("tiny")
+	require.NoError(t, err)
+	folder, working, err := randomModel(device, recipe, "fp32")
+	require.NoError(t, err)
+	model, err := loadFolder(device, folder, working)
+	require.NoError(t, err)
+	bytes := model.newTranslator(DefaultBeam).plan.Bytes()
+	assert.Less(t, bytes, device.Info().FreeMemory/2)
+	assert.Greater(t, bytes, device.Info().FreeMemory/5)
+}
+
+func TestTrainingNeedsFewGraphs(t *testing.T) {
+	card, device := openFakeCard(t)
 	recipe, err := Preset("tiny")
 	require.NoError(t, err)
 	recipe.BatchTokens = 25_000

@@ -147,9 +147,14 @@ func (m *Model) newTranslator(beam int) *translator {
 	longest := max(m.config.MaxLength, t.maxLength(make([]int32, m.config.MaxLength)))
 	// As many rows as keep their logits within the device's tile.
 	rows := max(beam, min(int(m.device.Info().TileBytes)/(4*m.config.Vocabulary), 8192))
-	t.limit = batchLimit{rows: rows, sourceRows: max(16*rows, longest), slots: max(128*rows, beam*longest), length: longest}
-	t.decoder = planDecoder(&t.plan, m.network, t.limit, continuations(beam))
-	return t
+	for ; ; rows = max(beam, rows/2) { // the cache of so many may not fit on a card
+		t.plan = native.Buffer{}
+		t.limit = batchLimit{rows: rows, sourceRows: max(16*rows, longest), slots: max(128*rows, beam*longest), length: longest}
+		t.decoder = planDecoder(&t.plan, m.network, t.limit, continuations(beam))
+		if t.plan.Bytes() <= (m.device.Info().FreeMemory-m.plan.Bytes())/2 || rows == beam {
+			return t
+		}
+	}
 }
 
 // maxLength caps a translation at half as long again as training leads one to expect, and a little more.

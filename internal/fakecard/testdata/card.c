@@ -27,7 +27,7 @@ static int called(const char* name) {
 static int open_card(int32_t ordinal, int32_t threads, gd_device** device, gd_device_info* info) {
   *device = (gd_device*)&message;
   *info = (gd_device_info){.name = NAME, .driver = "13.0", .graphs = 1, .cards = 2};
-  info->memory = info->free_memory = 1 << 30;
+  info->memory = info->free_memory = info->tile_bytes = 1 << 30;
   snprintf(info->uuid, sizeof info->uuid, "GPU-00000000-0000-0000-0000-%012d", ordinal);
   const char* fails = getenv("FAKE_CARD_FAILS");
   message = ordinal >= info->cards ? "there are 2 cards" : "the driver is too old";
