@@ -80,7 +80,8 @@ func (d *decoder) step(s *native.Stream, prefixes []*prefix) (ids []int32, score
 	d.rows = roundRows(live, searchPrecision)
 	width := historyWidth(position + 1)
 	tokens, spans := d.hostTokens[:0], d.hostSpans[:0]
-	history := append(d.hostHistory[:0], make([]int32, d.rows*width)...)
+	d.hostHistory = append(d.hostHistory[:0], make([]int32, d.rows*width)...)
+	history := d.hostHistory
 	for i, p := range prefixes {
 		p.slots = append(p.slots[:position:position], int32(d.nextSlot))
 		d.nextSlot++
@@ -97,7 +98,7 @@ func (d *decoder) step(s *native.Stream, prefixes []*prefix) (ids []int32, score
 	}
 	spans = append(spans, native.Span{QueryStart: int32(live), Queries: int32(d.rows - live)})
 	d.spans = roundRows(len(spans), 1)
-	d.hostTokens, d.hostSpans, d.hostHistory = tokens, padSpans(spans, d.spans), history
+	d.hostTokens, d.hostSpans = tokens, padSpans(spans, d.spans)
 
 	d.history = d.top(d.histories).ColRange(0, width)
 	s.SetTokens(d.top(d.tokens), d.hostTokens)

@@ -26,7 +26,7 @@ const (
 	Muon = "muon"
 )
 
-// AutoDropout, as [Recipe].Dropout, means 0.1, or none if the budget is under three
+// AutoDropout as [Recipe].Dropout means 0.1, or none if the budget is under three
 // passes over the corpus: there is then little to memorise, and dropout only slows learning.
 const AutoDropout = -1
 
@@ -128,7 +128,7 @@ func (r Recipe) Check() error {
 	case !share(r.Warmup) || !share(r.WeightDecay) || !share(r.Smoothing) || !share(r.Dropout) && r.Dropout != AutoDropout:
 		return fault.Input("warm-up, weight decay, dropout and label smoothing must be at least 0 and below 1")
 	}
-	return r.Shape.check()
+	return r.check()
 }
 
 // fitted settles what depends on the corpus, which has that many target tokens.

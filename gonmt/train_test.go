@@ -177,7 +177,7 @@ func TestFineTuningKeepsTheBaseWhenItOnlyHarms(t *testing.T) {
 	assert.Len(t, summary.Validations, 3, "stops early")
 	assert.Zero(t, summary.KeptStep)
 	for _, name := range []string{weightsFile, "tokenizer.json"} {
-		assert.True(t, contents(t, o.Out)[name] == contents(t, tune.Out)[name], name)
+		assert.Equal(t, contents(t, o.Out)[name], contents(t, tune.Out)[name], name)
 	}
 
 	tune.Langs = [2]string{"en", "de"}
@@ -190,7 +190,7 @@ func TestDivergenceIsAFailureAndSavesNothing(t *testing.T) {
 	o.Recipe.Rate = 1e30
 	_, err := Train(t.Context(), openDevice(t, 1), o)
 	require.ErrorContains(t, err, "not finite for 10 steps in a row")
-	assert.NotErrorIs(t, err, fault.ErrInput)
+	require.NotErrorIs(t, err, fault.ErrInput)
 	assert.NoDirExists(t, o.Out)
 }
 
@@ -216,7 +216,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		o := quickOptions(t, 5)
 		spoil(&o)
 		_, err := Train(t.Context(), device, o)
-		assert.ErrorIs(t, err, fault.ErrInput, message)
+		require.ErrorIs(t, err, fault.ErrInput, message)
 		assert.ErrorContains(t, err, message)
 	}
 }

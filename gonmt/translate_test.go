@@ -99,7 +99,7 @@ func TestADamagedFolderIsRefused(t *testing.T) {
 		require.NoError(t, os.CopyFS(dir, os.DirFS(storedModel)))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, c.file), []byte(c.damage(contents(t, dir)[c.file])), 0o600))
 		_, err := Load(device, dir)
-		assert.ErrorIs(t, err, fault.ErrInput, c.message)
+		require.ErrorIs(t, err, fault.ErrInput, c.message)
 		assert.ErrorContains(t, err, c.message)
 	}
 }
