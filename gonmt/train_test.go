@@ -224,7 +224,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 func TestABatchIsSplitToFitTheDevice(t *testing.T) {
 	layout, _ := smallModel()
 	tr := &trainer{model: &folder{layout: layout}, Summary: Summary{Recipe: Recipe{BatchTokens: 4096, MaxLength: 20}}}
-	require.NoError(t, tr.planMemory(native.Info{Memory: 4 << 20}, native.F32, 1))
+	require.NoError(t, tr.planMemory(native.Info{Memory: 4 << 20, FreeMemory: 4 << 20}, native.F32, 1))
 	assert.Less(t, tr.objective.losses.Rows(), 2048)
 	assert.LessOrEqual(t, tr.plan.Bytes(), int64(3<<20))
 }
