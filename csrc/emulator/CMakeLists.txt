@@ -12,8 +12,8 @@ file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/cuda")
 foreach(name IN LISTS originals)
   add_custom_command(
     OUTPUT "${name}"
-    COMMAND sed -E -f "${CMAKE_CURRENT_SOURCE_DIR}/shared.sed" "${csrc}/${name}" > "${name}"
-    DEPENDS shared.sed "${csrc}/${name}"
+    COMMAND sed -E -f "${CMAKE_CURRENT_SOURCE_DIR}/rewrite.sed" "${csrc}/${name}" > "${name}"
+    DEPENDS rewrite.sed "${csrc}/${name}"
     VERBATIM)
   list(APPEND copies "${CMAKE_CURRENT_BINARY_DIR}/${name}")
 endforeach()

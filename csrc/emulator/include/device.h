@@ -8,16 +8,14 @@
 
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 860
 #define __host__
 #define __device__
 #define __global__
-#define __grid_constant__
 #define __forceinline__ inline __attribute__((always_inline))
-#define __launch_bounds__(...)
-#define __align__(n) __attribute__((aligned(n)))
 
 struct uint3 {
   unsigned x, y, z;
@@ -29,27 +27,29 @@ struct dim3 {
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
 
-#define EMULATOR_VECTORS(name, T)                            \
-  struct alignas(8) name##2 {                                \
-    T x, y;                                                  \
-  };                                                         \
-  struct alignas(16) name##4 {                               \
-    T x, y, z, w;                                            \
-  };                                                         \
-  inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
-  inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
-EMULATOR_VECTORS(float, float)
-EMULATOR_VECTORS(int, int)
-EMULATOR_VECTORS(uint, unsigned)
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
 
 namespace emulator {
 
 // Ends the kernel, and leaves the card with an error.
 [[noreturn]] void fault(cudaError_t error, const std::string& reason);
 
+inline void require_threads_at_most(unsigned bound) {
+  if (blockDim.x * blockDim.y * blockDim.z > bound)
+    fault(cudaErrorLaunchOutOfResources, "more threads than the launch bound");
+}
+
 int lane();
-// Waits for the block's live threads, and returns how many voted.
-int barrier(bool vote, int line);
+// Waits for the block's live threads, which must all name the same line.
+void barrier(int line);
 
 // Waits until the live lanes of the mask have all joined, and `collective` has been called once on their
 // operands.
@@ -96,85 +96,27 @@ inline uint16_t to_bf16(float x) {
 
 }  // namespace emulator
 
-inline void __syncthreads(int line = __builtin_LINE()) { emulator::barrier(false, line); }
-inline int __syncthreads_count(int vote, int line = __builtin_LINE()) {
-  return emulator::barrier(vote, line);
-}
-inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
-  return emulator::barrier(vote, line) > 0;
-}
+inline void __syncthreads(int line = __builtin_LINE()) { emulator::barrier(line); }
 inline void __syncwarp(unsigned mask = ~0u) {
   emulator::join(mask, nullptr, [](void* const*, uint32_t) {});
 }
-inline void __threadfence() {}
 
 inline unsigned __ballot_sync(unsigned mask, int vote) { return emulator::ballot(mask, vote); }
-inline int __any_sync(unsigned mask, int vote) { return emulator::ballot(mask, vote) != 0; }
-inline int __all_sync(unsigned mask, int vote) { return emulator::ballot(mask, !vote) == 0; }
 
 template <class T>
-T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
-  using namespace emulator;
-  return bits<T>(shuffle(mask, bits<uint64_t>(value), (lane() & -width) | (source & (width - 1))));
+T __shfl_sync(unsigned mask, T value, int source) {
+  return emulator::bits<T>(emulator::shuffle(mask, emulator::bits<uint64_t>(value), source & 31));
 }
 template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
-  const int lane = emulator::lane();
-  return __shfl_sync(mask, value, (lane ^ flip) <= (lane | (width - 1)) ? lane ^ flip : lane);
-}
-template <class T>
-T __shfl_up_sync(unsigned mask, T value, int delta, int width = 32) {
-  const int lane = emulator::lane();
-  return __shfl_sync(mask, value, lane % width >= delta ? lane - delta : lane);
-}
-template <class T>
-T __shfl_down_sync(unsigned mask, T value, int delta, int width = 32) {
-  const int lane = emulator::lane();
-  return __shfl_sync(mask, value, lane % width + delta < width ? lane + delta : lane);
+T __shfl_xor_sync(unsigned mask, T value, int flip) {
+  return __shfl_sync(mask, value, emulator::lane() ^ flip);
 }
 
 // Integers only: the library's sums of floats must not depend on the order of threads.
-#define EMULATOR_ATOMIC(name, result)                                \
-  template <class T>                                                 \
-  T name(T* address, std::enable_if_t<std::is_integral_v<T>, T> x) { \
-    const T old = *address;                                          \
-    *address = result;                                               \
-    return old;                                                      \
-  }
-EMULATOR_ATOMIC(atomicAdd, old + x)
-EMULATOR_ATOMIC(atomicExch, x)
-EMULATOR_ATOMIC(atomicOr, old | x)
-EMULATOR_ATOMIC(atomicMin, x < old ? x : old)
-EMULATOR_ATOMIC(atomicMax, x > old ? x : old)
-inline int atomicCAS(int* address, int expected, int x) {
-  return atomicExch(address, *address == expected ? x : *address);
-}
-
-#define EMULATOR_EXTREMES(T)                                 \
-  inline T min(T a, T b) { return b < a || a != a ? b : a; } \
-  inline T max(T a, T b) { return b > a || a != a ? b : a; }
-EMULATOR_EXTREMES(int)
-EMULATOR_EXTREMES(unsigned)
-EMULATOR_EXTREMES(long)
-EMULATOR_EXTREMES(unsigned long)
-EMULATOR_EXTREMES(long long)
-EMULATOR_EXTREMES(unsigned long long)
-EMULATOR_EXTREMES(float)
-
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int atomicAdd(int* address, int x) { return std::exchange(*address, *address + x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline unsigned __float_as_uint(float x) { return emulator::bits<unsigned>(x); }
-inline int __float_as_int(float x) { return emulator::bits<int>(x); }
-inline float __uint_as_float(unsigned x) { return emulator::bits<float>(x); }
-inline float __int_as_float(int x) { return emulator::bits<float>(x); }
-inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-template <class T>
-T __ldg(const T* address) {
-  return *address;
-}
-// Macros, as glibc declares these names. The card takes the same route, and so has much the same error.
+
+// A macro, as glibc declares the name. The card takes the same route, and so has much the same error.
 #define __expf(x) exp2f((x)*1.44269504f)
-#define __logf(x) (log2f(x) * 0.693147181f)
 
 #endif  // GODALI_EMULATOR_DEVICE_H_

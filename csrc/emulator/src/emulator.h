@@ -15,7 +15,7 @@ constexpr int kMaxThreads = 1024;
 constexpr size_t kDefaultShared = 48 << 10, kMaxShared = 99 << 10;
 constexpr size_t kMemory = size_t{4} << 30;
 
-// A NaN in every floating type, and an index far out of range.
+// A NaN in fp32, bf16 and fp64, and an index far out of range.
 constexpr uint32_t kPoison = 0x7fff7fff;
 void poison(void* start, size_t bytes);
 

@@ -10,12 +10,14 @@
 namespace emulator {
 namespace {
 
-constexpr size_t kPage = 4096, kGap = 1 << 20, kArena = size_t{1} << 40;
+constexpr size_t kPage = 4096, kGap = 1 << 20, kArena = size_t{1} << 38;
+constexpr int kReserve = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 // Addresses are never reused, and every allocation ends within 256 bytes of an unreadable gap.
-char* const arena =
-    static_cast<char*>(mmap(nullptr, kArena, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+char* const arena = static_cast<char*>(mmap(nullptr, kArena, PROT_NONE, kReserve, -1, 0));
 size_t arena_used, device_used;
+// A protection key hides device memory with no system call. It is -1 where there is none to be had.
+const int key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
 
 using Allocations = std::map<const char*, size_t>;
 Allocations device, pinned;
@@ -30,7 +32,7 @@ struct Pages {
       : start(arena + (allocation.first - arena) / kPage * kPage),
         bytes(round_up(allocation.second, kPage)) {}
   void protect(int access) const {
-    if (mprotect(start, bytes, access)) abort();
+    if (pkey_mprotect(start, bytes, access, key)) abort();
   }
 };
 
@@ -84,6 +86,7 @@ Space space_of(const void* start, size_t bytes) {
 }
 
 void expose_device_memory(bool exposed) {
+  if (key >= 0) return void(pkey_set(key, exposed ? 0 : PKEY_DISABLE_ACCESS));
   for (const auto& allocation : device)
     Pages(allocation).protect(exposed ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
@@ -105,6 +108,7 @@ cudaError_t cudaMalloc(void** address, size_t bytes) {
   *address = arena + arena_used - round_up(bytes, 256);
   const Pages pages(*device.emplace(static_cast<char*>(*address), bytes).first);
   map_poison(pages.start, pages.bytes, PROT_NONE);
+  if (key >= 0) pages.protect(PROT_READ | PROT_WRITE);
   return cudaSuccess;
 }
 
@@ -116,7 +120,7 @@ cudaError_t cudaFree(void* address) {
   if (found == device.end()) return refuse(cudaErrorInvalidValue, "cudaFree: not an allocation");
   EMULATOR_TRY(cudaDeviceSynchronize());
   const Pages pages(*found);
-  madvise(pages.start, pages.bytes, MADV_DONTNEED);
+  mmap(pages.start, pages.bytes, PROT_NONE, kReserve | MAP_FIXED, -1, 0);
   device_used -= found->second;
   device.erase(found);
   return cudaSuccess;

@@ -70,7 +70,7 @@ Warp warps[kMaxThreads / 32];
 int warp_count, warps_passed, current;
 void* host_stack;
 const std::function<void()>* body;
-int barrier_line, barrier_votes, barrier_result;
+int barrier_line;
 std::vector<Range> shared;  // the block's dynamic memory, then its variables
 size_t shared_left;
 struct sigaction earlier_handler;
@@ -114,8 +114,7 @@ int next_thread() {
       uint32_t alive = 0;
       for (int w = 0; w < warp_count; w++) alive |= warps[w].ready = warps[w].alive;
       if (!alive) return -1;
-      barrier_result = barrier_votes;
-      warps_passed = barrier_line = barrier_votes = 0;
+      warps_passed = barrier_line = 0;
     }
     const int w = reversed ? warp_count - 1 - warps_passed : warps_passed;
     Warp& warp = warps[w];
@@ -163,7 +162,7 @@ void run_block(size_t dynamic_bytes, size_t shared_limit) {
     warps[w].alive = warps[w].ready = ~0u >> std::max(0, 32 * (w + 1) - count);
     warps[w].waiting = 0;
   }
-  warps_passed = barrier_line = barrier_votes = 0;
+  warps_passed = barrier_line = 0;
   yield(&host_stack);
 }
 
@@ -235,15 +234,13 @@ void fault(cudaError_t error, const std::string& reason) {
 
 int lane() { return current % 32; }
 
-int barrier(bool vote, int line) {
+void barrier(int line) {
   if (barrier_line && barrier_line != line) {
     fault(cudaErrorLaunchFailure, "threads wait at different barriers, on lines " +
                                       std::to_string(barrier_line) + " and " + std::to_string(line));
   }
   barrier_line = line;
-  barrier_votes += vote;
   yield(&threads[current].stack);
-  return barrier_result;
 }
 
 void join(uint32_t mask, void* operand, Collective collective) {
