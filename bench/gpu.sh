@@ -113,6 +113,7 @@ run_steps() {
 			124 | 137) result="out of time" ;;
 			*) result=FAILED ;;
 			esac
+			kill -KILL -- "-$running" 2>/dev/null # timeout's process group: a stuck program must not keep the card
 		fi
 		[ "$result" = ok ] || status=1
 		printf '%-9s %-13s %4d s\n' "$step" "$result" $((SECONDS - start)) >>"$RESULTS/steps.txt"
