@@ -28,4 +28,6 @@ if(GODALI_STRICT)
   target_compile_options(godali_cuda PRIVATE --Werror=all-warnings -Xcompiler=-Werror -Xptxas=-Werror)
 endif()
 target_link_libraries(godali_cuda PRIVATE CUDA::cublasLt CUDA::cusolver ${CMAKE_DL_LIBS})
-target_link_options(godali_cuda PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+# CMake takes the toolkit's folder for one that the loader searches, so it must be named.
+target_link_options(godali_cuda PRIVATE
+  LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})
