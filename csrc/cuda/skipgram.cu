@@ -16,6 +16,7 @@ class Pieces {
     const int start = row<int32_t>(words.starts, 0)[word], end = row<int32_t>(words.starts, 0)[word + 1];
     int bad = start < 0 || end <= start || end > words.pieces.cols;
     rows = row<int32_t>(words.pieces, 0) + (bad ? 0 : start);
+    shares_ = row(words.shares, 0) + (bad ? 0 : start);
     count = bad ? 0 : end - start;
     for (int k = threadIdx.x; k < count; k += blockDim.x) bad |= !within(rows[k], words.inputs.rows);
     if (across_block(bad, Sum{}) > 0) {
@@ -26,14 +27,9 @@ class Pieces {
 
   // The whole block writes h.
   __device__ __forceinline__ void write_vector(float* h) const {
-    const float* shares = row(words_.shares, 0);
-    float total = 0;
-    for (int k = lane_index(); k < count; k += kWarp) total += shares[rows[k]];
-    const float scale = 1 / across_lanes(total, Sum{});
     for_row_runs(words_.inputs.cols, [&](int j) {
-      store(h + j, sum_terms(count, [&](int k) {
-              return scaled(shares[rows[k]] * scale, row(words_.inputs, rows[k]) + j);
-            }));
+      store(h + j,
+            sum_terms(count, [&](int k) { return scaled(shares_[k], row(words_.inputs, rows[k]) + j); }));
     });
   }
 
@@ -42,6 +38,7 @@ class Pieces {
 
  private:
   const gd_subwords& words_;
+  const float* shares_;
 };
 
 __global__ void __launch_bounds__(kThreads, 4) word_vectors_kernel(gd_word_vectors_args a, Fault bad_piece) {
@@ -71,7 +68,7 @@ struct Step {
 struct Pairs {
   __device__ int contexts() const { return centre.before + centre.after; }
   __device__ int count() const { return negatives + contexts(); }
-  __device__ float weight(int p) const { return p < negatives ? contexts() : -1; }
+  __device__ float weight(int p) const { return p < negatives ? contexts() * a.negative_weight : -1; }
   __device__ int word(int p) const {
     if (p < negatives) return row<int32_t>(a.negatives, i / GD_SKIPGRAM_GROUP)[p];
     const int offset = p - negatives - centre.before;

@@ -25,7 +25,7 @@ func TestEveryOperatorRefusesBadIndices(t *testing.T) {
 		centres: {0, 0, 1, 1, 1, 0}, negatives: {1}, starts: {0, 1, 2}, pieces: {0, 1},
 	}
 	words := native.Subwords{Inputs: floats(2, 16), Shares: floats(1, 2), Starts: starts, Pieces: pieces}
-	step := native.Skipgram{Subwords: words, Outputs: y, Squares: floats(1, 4), Centres: centres, Negatives: negatives, Rate: rate, Window: 1}
+	step := native.Skipgram{Subwords: words, Outputs: y, Squares: floats(1, 4), Centres: centres, Negatives: negatives, Rate: rate, Window: 1, NegativeWeight: 1}
 	embed := native.Embed{Tokens: tokens, Table: x, Positions: x, X: y}
 	attention := native.Attention{Spans: spans, Q: x, K: x, V: x, Out: y, LSE: floats(2, 1), Heads: 1, Longest: 2}
 	gradients := native.AttentionGradients{Out: x, Q: z.ColRange(0, 16), K: z.ColRange(16, 32), V: z.ColRange(32, 48)}
