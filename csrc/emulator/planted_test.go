@@ -84,6 +84,16 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	}
 }
 
+func TestFirstUseRefusesAFaultyLibrary(t *testing.T) {
+	sound, faulty := original(t), plant(t, "algebra.cu", "__syncthreads();", "")
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("GODALI_CUDA_LIBRARY", sound)
+	assert.Equal(t, "cuda:0", open(t, native.Options{Device: "auto"}).Info().Device)
+	t.Setenv("GODALI_CUDA_LIBRARY", faulty)
+	_, err := native.Open(native.Options{Device: "cuda"})
+	require.ErrorContains(t, err, "column_sums")
+}
+
 // As with a real card, the process dies, so a child does the reading.
 func TestHostCodeCannotReadDeviceMemory(t *testing.T) {
 	const variable = "GODALI_TEST_PLANTED_LIBRARY"

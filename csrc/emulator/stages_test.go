@@ -74,10 +74,10 @@ func train(t *testing.T, device *native.Device, o gonmt.TrainOptions) (string, *
 }
 
 func TestTrainingFollowsTheCPU(t *testing.T) {
-	library, o := original(t), training(t, 2400)
+	library, o := original(t), training(t, 3200)
 	_, _, want := train(t, openCPU(t), o)
 	require.Less(t, want, math.Log(float64(o.Recipe.VocabSize))-1, "the run is too short to learn anything")
-	for precision, tolerance := range map[string]float64{"fp32": 1e-3, "bf16": 2e-2} {
+	for precision, tolerance := range map[string]float64{"fp32": 1e-4, "bf16": 5e-3} {
 		t.Run(precision, func(t *testing.T) {
 			o.Precision = precision
 			var losses []float64
