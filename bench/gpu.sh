@@ -33,11 +33,10 @@ figures() { tee -a "$RESULTS/figures.txt"; }
 
 step_build() {
 	# Only for this card, and a warning of another compiler is no reason to stop.
-	local card toolkit
-	toolkit=$(dirname "$(realpath "$(command -v "${CUDACXX:-nvcc}")")")/.. # the loader may not know its cuBLAS
+	local card
 	card=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2/p' | sort -u | paste -sd';')
 	cmake -S "$root" -B "$root/build/gpu" -DGODALI_STRICT=OFF -DCMAKE_CUDA_ARCHITECTURES="${card:-90}" \
-		-DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$root/bin" -DCMAKE_BUILD_RPATH="$toolkit/targets/$(uname -m)-linux/lib;$toolkit/lib64" &&
+		-DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$root/bin" &&
 		cmake --build "$root/build/gpu" --parallel "$(nproc)"
 }
 
