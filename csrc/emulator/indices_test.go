@@ -4,7 +4,6 @@ import (
 	"math"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/native"
@@ -66,7 +65,7 @@ func TestEveryOperatorRefusesBadIndices(t *testing.T) {
 				right := good[m][at]
 				for _, wrong := range []int32{1 << 20, math.MaxInt32, math.MinInt32} {
 					if good[m][at] = wrong; wrong > 0 || name != "cross_entropy" { // a negative label means none
-						assert.ErrorContains(t, run(), name+": a ", "%d at place %d of %v", wrong, at, m)
+						require.ErrorContains(t, run(), name+": a ", "%d at place %d of %v", wrong, at, m)
 					}
 				}
 				good[m][at] = right

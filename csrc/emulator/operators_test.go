@@ -71,7 +71,7 @@ func TestBadIndicesAreReportedAndNotFollowed(t *testing.T) {
 	}
 	require.NoError(t, card.Run(func(s *native.Stream) error { s.Alloc(&plan); return nil }))
 	for _, id := range []int32{3, -1, 1<<31 - 1} { // called, then recorded, then replayed
-		assert.ErrorContains(t, embed(id), "embed_forward: a token id is outside the vocabulary")
+		require.ErrorContains(t, embed(id), "embed_forward: a token id is outside the vocabulary")
 	}
 	require.NoError(t, embed(2))
 }
