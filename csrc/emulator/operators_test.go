@@ -57,7 +57,7 @@ func TestUploadsKeepTheirOrder(t *testing.T) {
 	inBothOrders(t, func(t *testing.T, card *native.Device) { require.NoError(t, streamUploads(card)) })
 }
 
-func TestBadIndicesAreReportedAndNotFollowed(t *testing.T) {
+func TestGraphsReportBadIndices(t *testing.T) {
 	card := openCard(t, original(t), "forward")
 	var plan native.Buffer
 	tokens, table, x := plan.Matrix(native.I32, 1, 4), plan.Matrix(native.F32, 3, 8), plan.Matrix(native.F32, 1, 8)
