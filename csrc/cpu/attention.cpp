@@ -101,29 +101,35 @@ void store(Tile tile, const gd_matrix& m, Window w) {
   }
 }
 
+// Four rows and `Vectors` vectors of c = scale A b, from [i][j] on.
+template <class W, bool Transposed, int Vectors>
+void multiply_patch(Tile a, Tile b, Tile c, int i, int j, int depth, float scale) {
+  using Vector = typename W::Vector;
+  Vector sums[4][Vectors];
+  for (int r = 0; r < 4; r++) {
+    for (int v = 0; v < Vectors; v++) sums[r][v] = Vector{};
+  }
+  for (int k = 0; k < depth; k++) {
+    for (int r = 0; r < 4; r++) {
+      const float x = Transposed ? a[k][i + r] : a[i + r][k];
+      for (int v = 0; v < Vectors; v++) sums[r][v] += x * reinterpret_cast<const Vector*>(b[k] + j)[v];
+    }
+  }
+  for (int r = 0; r < 4; r++) {
+    for (int v = 0; v < Vectors; v++) reinterpret_cast<Vector*>(c[i + r] + j)[v] = sums[r][v] * scale;
+  }
+}
+
 // c = scale A b, where A, rows x depth, is a or its transpose. Rows of c past `rows` get junk.
 template <class W, bool Transposed = false>
 void multiply(Tile a, Tile b, Tile c, int rows, int depth, float scale) {
-  using Vector = typename W::Vector;
-  constexpr int kVectors = 16 / W::kLanes;
   for (int i = 0; i < rows; i += 4) {
-    for (int j = 0; j < b.width; j += 16) {
-      Vector sums[4][kVectors];
-      for (int r = 0; r < 4; r++) {
-        for (int v = 0; v < kVectors; v++) sums[r][v] = Vector{};
-      }
-      for (int k = 0; k < depth; k++) {
-        for (int r = 0; r < 4; r++) {
-          const float x = Transposed ? a[k][i + r] : a[i + r][k];
-          for (int v = 0; v < kVectors; v++)
-            sums[r][v] += x * *reinterpret_cast<const Vector*>(b[k] + j + v * W::kLanes);
-        }
-      }
-      for (int r = 0; r < 4; r++) {
-        for (int v = 0; v < kVectors; v++)
-          *reinterpret_cast<Vector*>(c[i + r] + j + v * W::kLanes) = sums[r][v] * scale;
-      }
+    int j = 0;
+    if constexpr (W::kLanes == 16) {  // with twice the registers
+      for (; j + 64 <= b.width; j += 64) multiply_patch<W, Transposed, 4>(a, b, c, i, j, depth, scale);
+      for (; j + 32 <= b.width; j += 32) multiply_patch<W, Transposed, 2>(a, b, c, i, j, depth, scale);
     }
+    for (; j < b.width; j += 16) multiply_patch<W, Transposed, 16 / W::kLanes>(a, b, c, i, j, depth, scale);
   }
 }
 
@@ -134,16 +140,56 @@ struct Head {
   float scale;
 };
 
-// Turns scaled scores into probabilities, 0 for hidden keys and padding, and records the lse if asked to.
+// Scores and probabilities have a row for each key and a column for each query, so that a softmax runs down
+// 16 columns at once and never has to sum across a vector.
+
+// Turns scaled scores into probabilities, 0 for hidden keys, and records the lse if asked to.
 void normalise(const gd_attention_forward_args& a, const Head& h, Tile p, bool record_lse) {
-  for (int i = 0; i < h.queries.rows; i++) {
-    const int seen = a.causal ? std::min(i + 1, h.keys.rows) : h.keys.rows, padded = round_up(seen, 16);
-    float* x = p[i];
-    for (int j = seen; j < padded; j++) x[j] = -1e30f;  // whole vectors are faster than a scalar tail
-    const Softmax softmax = seen > 0 ? exponentiate(x, padded, x) : Softmax{};
-    for (int j = 0; j < padded; j++) x[j] *= softmax.inverse;
-    std::fill(x + padded, x + p.width, 0.f);
-    if (record_lse) row(a.lse, h.queries.first + i)[h.index] = softmax.lse;
+  const int n = h.keys.rows;
+  for (int first = 0; first < p.width; first += 16) {
+    const int lag = a.causal ? first : n;  // query x of these sees keys up to x + lag
+    float top[16], sum[16] = {};
+    std::fill_n(top, 16, -INFINITY);
+    for (int j = 0; j < n; j++) {
+      float* score = p[j] + first;
+#pragma omp simd
+      for (int x = 0; x < 16; x++) {
+        score[x] = j > x + lag ? -INFINITY : score[x];
+        top[x] = score[x] > top[x] ? score[x] : top[x];
+      }
+    }
+    for (int j = 0; j < n; j++) {
+      float* score = p[j] + first;
+#pragma omp simd
+      for (int x = 0; x < 16; x++) sum[x] += score[x] = fast_exp(score[x] - top[x]);
+    }
+    for (int x = 0; record_lse && x < std::min(16, h.queries.rows - first); x++) {
+      row(a.lse, h.queries.first + first + x)[h.index] = n > 0 ? top[x] + logf(sum[x]) : 0;
+    }
+#pragma omp simd
+    for (int x = 0; x < 16; x++) sum[x] = 1 / sum[x];
+    for (int j = 0; j < n; j++) {
+      float* score = p[j] + first;
+#pragma omp simd
+      for (int x = 0; x < 16; x++) score[x] *= sum[x];
+    }
+  }
+}
+
+// Turns the gradient of the probabilities into that of the scores.
+void normalise_backward(Tile p, Tile gradient, int keys) {
+  for (int first = 0; first < p.width; first += 16) {
+    float mean[16] = {};
+    for (int j = 0; j < keys; j++) {
+      const float *g = gradient[j] + first, *probability = p[j] + first;
+#pragma omp simd
+      for (int x = 0; x < 16; x++) mean[x] += probability[x] * g[x];
+    }
+    for (int j = 0; j < keys; j++) {
+      float *g = gradient[j] + first, *probability = p[j] + first;
+#pragma omp simd
+      for (int x = 0; x < 16; x++) g[x] = probability[x] * (g[x] - mean[x]);
+    }
   }
 }
 
@@ -151,10 +197,12 @@ template <class T, class W>
 void forward_head(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
   prefetch_inputs<T>(a, h.queries, h.keys);
-  const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(m, n);
-  multiply<W>(q, transpose(tiles, load<T>(tiles, a.k, h.keys), n, d), p, m, d, h.scale);
+  prefetch<T>(a.out, h.queries);
+  const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(n, m);
+  const Tile q_across = transpose(tiles, q, m, d);
+  multiply<W>(load<T>(tiles, a.k, h.keys), q_across, p, n, d, h.scale);
   normalise(a, h, p, a.lse.data != 0);
-  multiply<W>(p, load<T>(tiles, a.v, h.keys), q, m, n, 1);
+  multiply<W, true>(p, load<T>(tiles, a.v, h.keys), q, m, n, 1);
   store<T>(q, a.out, h.queries);
 }
 
@@ -164,24 +212,21 @@ void backward_head(const gd_attention_backward_args& a, const Head& h, Tiles til
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
   prefetch_inputs<T>(f, h.queries, h.keys);
   prefetch<T>(a.d_out, h.queries);
-  const Tile q = load<T>(tiles, f.q, h.queries), k = load<T>(tiles, f.k, h.keys),
-             d_out = load<T>(tiles, a.d_out, h.queries);
-  const Tile p = tiles.make(m, n), ds = tiles.make(m, n), result = tiles.make(std::max(m, n), d);
-  multiply<W>(q, transpose(tiles, k, n, d), p, m, d, h.scale);
+  const Tile q = load<T>(tiles, f.q, h.queries), k = load<T>(tiles, f.k, h.keys);
+  const Tile p = tiles.make(n, m), ds = tiles.make(n, m), result = tiles.make(std::max(m, n), d);
+  multiply<W>(k, transpose(tiles, q, m, d), p, n, d, h.scale);
+  prefetch<T>(a.dq, h.queries);
   normalise(f, h, p, false);
-  multiply<W>(d_out, transpose(tiles, load<T>(tiles, f.v, h.keys), n, d), ds, m, d, 1);
-  for (int i = 0; i < m; i++) {
-    float *x = ds[i], *probability = p[i], mean = 0;
-#pragma omp simd reduction(+ : mean)
-    for (int j = 0; j < p.width; j++) mean += probability[j] * x[j];
-#pragma omp simd
-    for (int j = 0; j < p.width; j++) x[j] = probability[j] * (x[j] - mean);
-  }
-  multiply<W>(ds, k, result, m, n, h.scale);
+  prefetch<T>(a.dk, h.keys);
+  const Tile d_out = load<T>(tiles, a.d_out, h.queries), v = load<T>(tiles, f.v, h.keys);
+  multiply<W>(v, transpose(tiles, d_out, m, d), ds, n, d, 1);
+  prefetch<T>(a.dv, h.keys);
+  normalise_backward(p, ds, n);
+  multiply<W, true>(ds, k, result, m, n, h.scale);
   store<T>(result, a.dq, h.queries);
-  multiply<W, true>(ds, q, result, n, m, h.scale);
+  multiply<W>(ds, q, result, n, m, h.scale);
   store<T>(result, a.dk, h.keys);
-  multiply<W, true>(p, d_out, result, n, m, 1);
+  multiply<W>(p, d_out, result, n, m, 1);
   store<T>(result, a.dv, h.keys);
 }
 

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "panels.h"
+
 namespace godali::cpu {
 
 struct Products {
@@ -20,8 +22,9 @@ struct Products {
   std::map<std::array<int64_t, 14>, Kernel> kernels;
   Constants<std::vector<dnnl::memory>>
       reordered;  // kernels for different row counts may want different layouts
-  Constants<std::vector<CacheLine>> quantised;
+  Constants<std::vector<CacheLine>> packed;
   bool has_bf16 = false;
+  const PanelKernel* own_bf16 = nullptr;  // where it is ahead of oneDNN, or oneDNN has none
 };
 
 namespace {
@@ -113,6 +116,9 @@ void open_products(gd_device& device, gd_device_info& info) {
   if (has(dnnl::cpu_isa::avx2)) device.isa = Isa::kAvx2;
   if (has(dnnl::cpu_isa::avx512_core)) device.isa = Isa::kAvx512;
   device.products->has_bf16 = has(dnnl::cpu_isa::avx512_core_bf16);
+  if (device.isa != Isa::kBaseline && !has(dnnl::cpu_isa::avx512_core_amx)) {
+    device.products->own_bf16 = device.products->has_bf16 ? &kBf16Kernel : &kInt16Kernel;
+  }
 #endif
   const dnnl::version_t* version = dnnl::version();
   snprintf(info.library, sizeof info.library, "oneDNN %d.%d.%d", version->major, version->minor,
@@ -127,16 +133,16 @@ void open_products(gd_device& device, gd_device_info& info) {
 
 void forget_constants(gd_device& device, uintptr_t address, int64_t bytes) {
   device.products->reordered.forget(address, bytes);
-  device.products->quantised.forget(address, bytes);
+  device.products->packed.forget(address, bytes);
 }
 
 void matmul(gd_device& device, const gd_matmul_args& a) {
   if (a.c.rows == 0 || a.c.cols == 0) return;
   Products& p = *device.products;
-  if (a.a.dtype == GD_BF16 && !p.has_bf16) {
-    require(device.isa != Isa::kBaseline, "this processor cannot multiply bf16 matrices");
-    return matmul_int16(device, a, p.quantised);
-  }
+#ifdef __x86_64__
+  if (a.a.dtype == GD_BF16 && p.own_bf16) return matmul_panels(device, a, *p.own_bf16, p.packed);
+#endif
+  require(a.a.dtype != GD_BF16 || p.has_bf16, "this processor cannot multiply bf16 matrices");
   if (a.alpha == 1 && !a.gate.data && (!a.addend.data || (a.addend.data == a.c.data && a.beta == 1))) {
     return run_onednn(p, a);
   }
@@ -148,10 +154,7 @@ void matmul(gd_device& device, const gd_matmul_args& a) {
   plain.addend = plain.bias = {};
   plain.activation = GD_IDENTITY;
   run_onednn(p, plain);
-  with_type(a.c, [&](auto c) {
-    parallel_rows(device, a.c,
-                  [&](int64_t i, auto) { finish_run<decltype(c)>(a, i, 0, a.c.cols, row(plain.c, i)); });
-  });
+  parallel_rows(device, a.c, [&](int64_t i, auto) { finish_run(a, i, 0, a.c.cols, row(plain.c, i)); });
 }
 
 }  // namespace godali::cpu

@@ -1,4 +1,4 @@
-// The two ways that the CPU multiplies matrices, and what they share.
+// What the CPU's ways to multiply matrices share.
 #ifndef GODALI_CPU_MATMUL_H_
 #define GODALI_CPU_MATMUL_H_
 
@@ -36,13 +36,9 @@ struct alignas(64) CacheLine {
   char bytes[64];
 };
 
-// Multiplies bf16 matrices on AVX2's 16-bit integer units.
-void matmul_int16(gd_device&, const gd_matmul_args&, Constants<std::vector<CacheLine>>&);
-
-// Turns n entries of A B, from [i][j] on, into c. It overwrites `product`.
 template <class C>
-GD_INLINE void finish_run(const gd_matmul_args& a, int64_t i, int64_t j, int64_t n,
-                          float* __restrict product) {
+GD_INLINE void finish_run_as(const gd_matmul_args& a, int64_t i, int64_t j, int64_t n,
+                             float* __restrict product) {
   const float alpha = a.alpha, beta = a.beta;
   if (alpha != 1) {
     for (int64_t x = 0; x < n; x++) product[x] *= alpha;
@@ -64,6 +60,11 @@ GD_INLINE void finish_run(const gd_matmul_args& a, int64_t i, int64_t j, int64_t
   }
   C* c = row<C>(a.c, i) + j;
   for (int64_t x = 0; x < n; x++) c[x] = narrow<C>(product[x]);
+}
+
+// Turns n entries of A B, from [i][j] on, into c. It overwrites `product`.
+GD_INLINE void finish_run(const gd_matmul_args& a, int64_t i, int64_t j, int64_t n, float* product) {
+  a.c.dtype == GD_BF16 ? finish_run_as<bf16>(a, i, j, n, product) : finish_run_as<float>(a, i, j, n, product);
 }
 
 }  // namespace godali::cpu

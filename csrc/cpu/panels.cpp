@@ -1,0 +1,155 @@
+// Packing operands into panels, and dealing blocks of a product to the threads.
+#include "panels.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#pragma GCC target("avx2,fma")
+
+namespace godali::cpu {
+namespace {
+
+// A or B, as `lanes` vectors of length `depth`.
+struct Operand {
+  gd_matrix m;
+  bool lanes_are_rows;
+  int64_t lanes() const { return lanes_are_rows ? m.rows : m.cols; }
+  int64_t depth() const { return lanes_are_rows ? m.cols : m.rows; }
+  int64_t runs() const { return ceil_div(depth(), kDepth); }
+  const uint16_t* at(int64_t lane, int64_t k) const {
+    return lanes_are_rows ? row<uint16_t>(m, lane) + k : row<uint16_t>(m, k) + lane;
+  }
+};
+
+GD_INLINE __m256i load(const void* p) { return _mm256_loadu_si256(static_cast<const __m256i*>(p)); }
+GD_INLINE void store(void* p, __m256i x) { _mm256_store_si256(static_cast<__m256i*>(p), x); }
+
+// Moves 8 rows of 8 pairs into 8 lanes of 8 consecutive lines of a panel.
+GD_INLINE void transpose_pairs(const uint16_t* const* rows, int64_t k, uint16_t* to) {
+  for (int half = 0; half < 2; half++, k += 8, to += 4 * 2 * kLanes) {
+    __m256i r[4];
+    for (int i = 0; i < 4; i++) {
+      r[i] = _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(rows[i + 4] + k),
+                                 reinterpret_cast<const __m128i*>(rows[i] + k));
+    }
+    const __m256i low01 = _mm256_unpacklo_epi32(r[0], r[1]), high01 = _mm256_unpackhi_epi32(r[0], r[1]);
+    const __m256i low23 = _mm256_unpacklo_epi32(r[2], r[3]), high23 = _mm256_unpackhi_epi32(r[2], r[3]);
+    store(to, _mm256_unpacklo_epi64(low01, low23));
+    store(to + 2 * kLanes, _mm256_unpackhi_epi64(low01, low23));
+    store(to + 4 * kLanes, _mm256_unpacklo_epi64(high01, high23));
+    store(to + 6 * kLanes, _mm256_unpackhi_epi64(high01, high23));
+  }
+}
+
+// Each of these two copies `pairs` pairs of 16 lanes into a panel.
+
+void gather_rows(const Operand& x, int64_t lane, int64_t k, int64_t pairs, Panel& panel) {
+  const uint16_t* rows[kLanes];
+  for (int64_t l = 0; l < kLanes; l++) rows[l] = x.at(std::min(lane + l, x.lanes() - 1), k);
+  for (int64_t p = 0; p < pairs; p += 8) {
+    for (int64_t l = 0; l < kLanes; l += 8) transpose_pairs(rows + l, 2 * p, panel.pairs[p][l]);
+  }
+}
+
+void gather_columns(const Operand& x, int64_t lane, int64_t k, int64_t pairs, Panel& panel) {
+  const int64_t stride = x.m.stride;
+  const uint16_t* from = x.at(lane, k);
+  for (int64_t p = 0; p < pairs; p++, from += 2 * stride) {
+    const __m256i even = _mm256_permute4x64_epi64(load(from), 0xd8);
+    const __m256i odd = _mm256_permute4x64_epi64(load(from + stride), 0xd8);
+    store(panel.pairs[p][0], _mm256_unpacklo_epi16(even, odd));
+    store(panel.pairs[p][8], _mm256_unpackhi_epi16(even, odd));
+  }
+}
+
+// Copies one run of 16 lanes into a panel. Lanes past the operand's last hold anything.
+void gather(const Operand& x, int64_t lane, int64_t run, Panel& panel) {
+  const int64_t lanes = std::min(kLanes, x.lanes() - lane), k = run * kDepth;
+  const int64_t depth = std::min(kDepth, x.depth() - k);
+  const int64_t whole = x.lanes_are_rows ? depth / 16 * 8 : lanes == kLanes ? depth / 2 : 0;
+  (x.lanes_are_rows ? gather_rows : gather_columns)(x, lane, k, whole, panel);
+  memset(panel.pairs + whole, 0, (run_pairs(x.depth(), run) - whole) * sizeof panel.pairs[0]);
+  for (int64_t l = 0; l < lanes; l++) {
+    for (int64_t d = 2 * whole; d < depth; d++) panel.pairs[d / 2][l][d % 2] = *x.at(lane + l, k + d);
+  }
+}
+
+// Asks for one run of some lanes. Its pieces are too short for the hardware to see a stream in them.
+void prefetch(const Operand& x, int64_t lane, int64_t lanes, int64_t run) {
+  const int64_t k = run * kDepth, depth = std::min(kDepth, x.depth() - k);
+  const uint16_t* from = x.at(lane, k);
+  const int64_t rows = x.lanes_are_rows ? lanes : depth, cols = x.lanes_are_rows ? depth : lanes;
+  for (int64_t i = 0; i < rows; i++, from += x.m.stride) {
+    for (int64_t j = 0; j < cols; j += 32) __builtin_prefetch(from + j, 0, 2);
+  }
+}
+
+// Packs one run of up to `lanes` lanes, from `lane` on.
+void pack(const PanelKernel& kernel, const Operand& x, int64_t lane, int64_t lanes, int64_t run, Panel* to) {
+  const int64_t end = std::min(x.lanes(), lane + lanes);
+  prefetch(x, lane, end - lane, run);
+  for (to += run; lane < end; lane += kLanes, to += x.runs()) {
+    gather(x, lane, run, *to);
+    if (kernel.encode) kernel.encode(*to, run_pairs(x.depth(), run));
+  }
+}
+
+// parallel_for without its copies for other instruction sets.
+template <class F>
+void run_tasks(const gd_device& device, int64_t tasks, const F& f) {
+  detail::run_tasks(
+      device, tasks,
+      [](const void* g, int64_t task, int thread) { (*static_cast<const F*>(g))(task, thread); }, &f);
+}
+
+void pack_whole(const gd_device& device, const PanelKernel& kernel, const Operand& x, Panel* to) {
+  constexpr int64_t kGroup = 8 * kLanes;
+  const int64_t groups = ceil_div(x.lanes(), kGroup);
+  run_tasks(device, groups * x.runs(), [&](int64_t task, int) {
+    const int64_t lane = task % groups * kGroup;
+    pack(kernel, x, lane, kGroup, task / groups, to + lane / kLanes * x.runs());
+  });
+}
+
+}  // namespace
+
+void matmul_panels(gd_device& device, const gd_matmul_args& args, const PanelKernel& kernel,
+                   Constants<std::vector<CacheLine>>& constants) {
+  const Operand a{args.a, !args.transpose_a}, b{args.b, args.transpose_b != 0};
+  const int64_t m = args.c.rows, n = args.c.cols, runs = a.runs();
+  constexpr int64_t kPanelLines = sizeof(Panel) / sizeof(CacheLine);
+  constexpr int64_t kSumLines = kBlockRows * kDepth * sizeof(float) / sizeof(CacheLine);
+  const int64_t b_lines = ceil_div(n, kLanes) * runs * kPanelLines;
+  const int64_t own_lines = kSumLines + kBlockRows / kLanes * runs * kPanelLines;
+  CacheLine* own =
+      device.scratch.get<CacheLine>(device.threads * own_lines + (args.constant_b ? 0 : b_lines));
+
+  Panel* packed = reinterpret_cast<Panel*>(own + device.threads * own_lines);
+  bool ready = false;
+  if (args.constant_b) {
+    auto& copy = constants[args];
+    ready = !copy.empty();
+    copy.resize(b_lines);
+    packed = reinterpret_cast<Panel*>(copy.data());
+  }
+  if (!ready) pack_whole(device, kernel, b, packed);
+
+  // Whole rows if that gives every thread a few tasks, since each task packs its own part of A.
+  const int64_t wanted = device.threads == 1 ? 1 : 2 * device.threads;
+  const int64_t height = ceil_div(m, kBlockRows) < wanted ? kBlockRows / 2 : kBlockRows;
+  const int64_t down = ceil_div(m, height);
+  const int64_t parts = down >= wanted ? 1 : round_up(wanted / down, 2);
+  const int64_t width = round_up(ceil_div(n, parts), 4 * kLanes);
+  run_tasks(device, down * ceil_div(n, width), [&](int64_t task, int thread) {
+    const int64_t i = task % down * height, j = task / down * width;
+    CacheLine* sums = own + thread * own_lines;
+    Panel* panels = reinterpret_cast<Panel*>(sums + kSumLines);
+    for (int64_t run = 0; run < runs; run++) pack(kernel, a, i, height, run, panels);
+    kernel.multiply(args, {panels, packed + j / kLanes * runs, a.depth(), runs, i, std::min(height, m - i), j,
+                           std::min(width, n - j), reinterpret_cast<float*>(sums)});
+  });
+}
+
+}  // namespace godali::cpu
+
+#endif
