@@ -1,12 +1,9 @@
 package vectors
 
 import (
-	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,43 +45,39 @@ func WriteNPY(w io.Writer, rows, cols int, data []float32) error {
 
 type npyHeader struct {
 	rows, cols int
-	size       int // of a value, in bytes
-	order      binary.ByteOrder
+	values     *floats
 	byColumn   bool
 }
 
-func readNPY(ctx context.Context, in io.Reader, path string, maxWords int) (*Vectors, error) {
-	h, err := readNPYHeader(in, path)
+func readNPY(in *input, maxWords int) (*Vectors, error) {
+	h, err := readNPYHeader(in, in.path)
 	if err != nil {
 		return nil, err
 	}
-	rows := h.rows
-	if maxWords > 0 {
-		rows = min(rows, maxWords)
+	sure, err := in.holds(h.rows, h.cols*h.values.size)
+	if err != nil {
+		return nil, in.explain(err, h.rows, h.cols)
 	}
-	v := &Vectors{Dim: h.cols}
-	if h.byColumn {
-		v.Data, err = h.readColumns(ctx, in, rows)
-	} else {
-		v.Data, err = h.readValues(ctx, in, rows*h.cols)
-	}
-	if isCutShort(err) {
-		return nil, fault.Input("%s: the header promises %d x %d values but the file holds fewer; it may be cut short", path, h.rows, h.cols)
-	}
+	list, err := readWordList(in.ctx, in.path, h.rows, maxWords)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(v.Data, func(x float32) bool { return !finite(x) }); i >= 0 {
-		return nil, fault.Input("%s: the value at [%d, %d] is not a finite float32", path, i/h.cols, i%h.cols)
+	rows := min(h.rows, maxWords)
+	if list != nil {
+		rows = list.rows()
 	}
-	v.Words = make([]string, rows)
-	for i := range v.Words {
-		v.Words[i] = strconv.Itoa(i)
+	data, err := h.readRows(in, rows, sure)
+	if err != nil {
+		return nil, in.explain(err, h.rows, h.cols)
 	}
-	return v, nil
+	if i := firstNotFinite(data); i >= 0 {
+		return nil, fault.Input("%s: the value at [%d, %d] is not a finite float32", in.path, i/h.cols, i%h.cols)
+	}
+	if list == nil {
+		list = &vocabulary{words: rowNumbers(rows)}
+	}
+	return list.vectors(in, list.dropRepeats(data, h.cols), h.cols)
 }
-
-func isCutShort(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
 
 func readNPYHeader(in io.Reader, path string) (npyHeader, error) {
 	text, err := readNPYHeaderText(in)
@@ -95,9 +88,9 @@ func readNPYHeader(in io.Reader, path string) (npyHeader, error) {
 	if kind == nil || shape == nil {
 		return npyHeader{}, fault.Input("%s: a matrix of float16, float32 or float64 is needed, not %.200q", path, strings.TrimSpace(text))
 	}
-	h := npyHeader{size: int(kind[2][0] - '0'), order: binary.LittleEndian, byColumn: npyFortran.MatchString(text)}
+	h := npyHeader{values: &floats{size: int(kind[2][0] - '0'), order: binary.LittleEndian}, byColumn: npyFortran.MatchString(text)}
 	if kind[1] == ">" {
-		h.order = binary.BigEndian
+		h.values.order = binary.BigEndian
 	}
 	h.rows, _ = strconv.Atoi(shape[1]) // the pattern admits only numbers that fit
 	h.cols, _ = strconv.Atoi(shape[2])
@@ -129,62 +122,40 @@ func readNPYHeaderText(in io.Reader) (string, error) {
 	return string(text), err
 }
 
-// readValues allocates only as values arrive, whatever the header claims.
-func (h npyHeader) readValues(ctx context.Context, in io.Reader, n int) ([]float32, error) {
-	var blocks [][]float32
-	raw := make([]byte, min(n, bufferSize)*h.size)
-	for ; n > 0; n -= bufferSize {
-		block := make([]float32, min(n, bufferSize))
-		if _, err := io.ReadFull(in, raw[:len(block)*h.size]); err != nil {
-			return nil, err
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		for i := range block {
-			block[i] = h.decode(raw[i*h.size:])
-		}
-		blocks = append(blocks, block)
+// readRows returns the first rows of the matrix, which the file may be sure to hold.
+func (h npyHeader) readRows(in *input, rows int, sure bool) ([]float32, error) {
+	if !h.byColumn {
+		s := newStore(rows, h.cols, sure)
+		err := s.read(in, h.values, rows*h.cols)
+		return s.data, err
 	}
-	return slices.Concat(blocks...), nil
-}
-
-// readColumns returns the first rows of a matrix that is stored column by column.
-func (h npyHeader) readColumns(ctx context.Context, in io.Reader, rows int) (_ []float32, err error) {
-	columns := make([][]float32, h.cols)
-	for j := range columns {
-		if columns[j], err = h.readValues(ctx, in, rows); err != nil {
-			return nil, err
-		}
-		if _, err := io.CopyN(io.Discard, in, int64((h.rows-rows)*h.size)); err != nil {
-			return nil, err
-		}
+	// Columns are turned into rows a few at a time, or once all have arrived if they may not.
+	const columnsPerCacheLine = 16
+	step := h.cols
+	if sure {
+		step = columnsPerCacheLine
 	}
-	data := make([]float32, 0, rows*h.cols)
-	for i := range rows {
-		for _, column := range columns {
-			data = append(data, column[i])
+	var data []float32
+	columns := newStore(rows, min(step, h.cols), sure)
+	for first := 0; first < h.cols; first += step {
+		columns.data = columns.data[:0]
+		n := min(step, h.cols-first)
+		for range n {
+			if err := columns.read(in, h.values, rows); err != nil {
+				return nil, err
+			}
+			if err := in.skip((h.rows - rows) * h.values.size); err != nil {
+				return nil, err
+			}
+		}
+		if data == nil {
+			data = make([]float32, rows*h.cols)
+		}
+		for i := range rows {
+			for j := range n {
+				data[i*h.cols+first+j] = columns.data[j*rows+i]
+			}
 		}
 	}
 	return data, nil
-}
-
-func (h npyHeader) decode(raw []byte) float32 {
-	switch h.size {
-	case 2:
-		return widenHalf(h.order.Uint16(raw))
-	case 4:
-		return math.Float32frombits(h.order.Uint32(raw))
-	}
-	return float32(math.Float64frombits(h.order.Uint64(raw)))
-}
-
-// widenHalf converts an IEEE 754 binary16, giving NaN for any that is not finite.
-func widenHalf(bits uint16) float32 {
-	const sign, exponent = 0x8000, 0x7c00
-	if bits&exponent == exponent {
-		return float32(math.NaN())
-	}
-	// The same fields in a float32 are too small by the difference of the exponents' biases.
-	return math.Float32frombits(uint32(bits&sign)<<16|uint32(bits&^sign)<<13) * 0x1p112
 }

@@ -1,25 +1,18 @@
-// Package vectors reads and writes word vectors: the .vec text of fastText,
-// word2vec and GloVe, and NumPy's .npy.
+// Package vectors reads and writes word vectors. It reads the .vec text of fastText, word2vec and GloVe,
+// word2vec's binary format, fastText's .bin models and NumPy's .npy, and writes .vec and .npy.
 package vectors
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"io"
 	"math"
+	"slices"
+	"sync"
 
-	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
 
 // MaxDim is the most dimensions that a file may have.
 const MaxDim = 1 << 16
-
-const (
-	fastTextMagic = "\xba\x16\x4f\x2f"
-	bufferSize    = 64 << 10
-)
 
 // Vectors are words, the most frequent first, with a vector each.
 type Vectors struct {
@@ -31,38 +24,48 @@ type Vectors struct {
 // Row is the vector of word i. It shares v's memory.
 func (v *Vectors) Row(i int) []float32 { return v.Data[i*v.Dim : (i+1)*v.Dim] }
 
-// Read loads the first maxWords words of a .vec or .npy file, or all if maxWords is 0.
+// Read loads the first maxWords words of a file, or all if maxWords is 0.
 // The contents tell the format, and may be compressed with gzip or zstd.
 //
-// Words are loaded byte for byte; in an .npy matrix, a word is its zero-based row number.
-// A repeated word keeps its first vector. Rows of zeros are kept, and a value that is
-// not finite is an error.
+// Words are loaded byte for byte. Those of an .npy matrix are the lines of the file that [WordsPath] names;
+// without that file, a word is its zero-based row number. A repeated word keeps its first vector.
+// Rows of zeros are kept, and a value that is not finite is an error.
 func Read(ctx context.Context, path string, maxWords int) (*Vectors, error) {
 	if maxWords < 0 {
 		return nil, fault.Input("cannot read %d words of %s", maxWords, path)
 	}
-	file, err := corpus.Open(path)
+	if maxWords == 0 {
+		maxWords = math.MaxInt
+	}
+	in, err := open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	in := bufio.NewReaderSize(file, bufferSize)
-	if _, err := in.Peek(len(npyMagic)); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
+	defer in.close()
 	switch {
-	case startsWith(in, npyMagic):
-		return readNPY(ctx, in, path, maxWords)
-	case startsWith(in, fastTextMagic):
-		return nil, fault.Input("%s is a fastText .bin model, which is not supported; give the .vec file that fastText writes beside it", path)
+	case in.startsWith(npyMagic):
+		return readNPY(in, maxWords)
+	case in.startsWith(fastTextMagic):
+		return readFastText(in, maxWords)
+	case isWord2Vec(in.head()):
+		return readWord2Vec(in, maxWords)
 	}
-	return readVec(ctx, in, path, maxWords)
-}
-
-func startsWith(in *bufio.Reader, prefix string) bool {
-	head, _ := in.Peek(len(prefix))
-	return string(head) == prefix
+	return readText(in, maxWords)
 }
 
 // finite is false for NaN and the infinities.
-func finite(x float32) bool { return math.Abs(float64(x)) <= math.MaxFloat32 }
+func finite(x float32) bool { return x-x == 0 }
+
+// firstNotFinite is the index of the first value that is not finite, or -1.
+func firstNotFinite(values []float32) int {
+	return slices.IndexFunc(values, func(x float32) bool { return !finite(x) })
+}
+
+// inParts splits [0, n) into that many ranges, and calls f for all at once.
+func inParts(n, parts int, f func(part, from, to int)) {
+	var group sync.WaitGroup
+	for part := range parts {
+		group.Go(func() { f(part, n*part/parts, n*(part+1)/parts) })
+	}
+	group.Wait()
+}

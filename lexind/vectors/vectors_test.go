@@ -2,7 +2,6 @@ package vectors_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -11,9 +10,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -29,7 +33,7 @@ func save(t testing.TB, contents string) string {
 
 func gzipped(contents string) string {
 	var b bytes.Buffer
-	z := gzip.NewWriter(&b)
+	z, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed)
 	_, _ = io.WriteString(z, contents)
 	_ = z.Close()
 	return b.String()
@@ -43,6 +47,15 @@ func raw(order binary.ByteOrder, values any) string {
 func npy(kind, fortran, shape, values string) string {
 	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': %s, }\n", kind, fortran, shape)
 	return "\x93NUMPY\x01\x00" + raw(binary.LittleEndian, uint16(len(header))) + header + values
+}
+
+func word2vec(v *vectors.Vectors, rowEnd string) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d %d\n", len(v.Words), v.Dim)
+	for i, word := range v.Words {
+		b.WriteString(word + " " + raw(binary.LittleEndian, v.Row(i)) + rowEnd)
+	}
+	return b.String()
 }
 
 func random(rows, dim int) *vectors.Vectors {
@@ -84,11 +97,12 @@ func TestNPYInEveryLayout(t *testing.T) {
 	le, be := binary.LittleEndian, binary.BigEndian
 	want := []float32{1, -2, 0.5, 0, 0x1p-24, 65504}
 	for name, contents := range map[string]string{
-		"16 bits":    npy("<f2", "False", "(3, 2)", raw(le, []uint16{0x3c00, 0xc000, 0x3800, 0, 1, 0x7bff})),
-		"32 bits":    npy("<f4", "False", "(3, 2)", raw(le, want)),
-		"64 bits":    npy("<f8", "False", "(3, 2)", raw(le, []float64{1, -2, 0.5, 0, 0x1p-24, 65504})),
-		"big-endian": npy(">f4", "False", "(3L, 2L)", raw(be, want)),
-		"by column":  gzipped(npy("<f4", "True", "(3, 2)", raw(le, []float32{1, 0.5, 0x1p-24, -2, 0, 65504}))),
+		"16 bits":         npy("<f2", "False", "(3, 2)", raw(le, []uint16{0x3c00, 0xc000, 0x3800, 0, 1, 0x7bff})),
+		"32 bits":         npy("<f4", "False", "(3, 2)", raw(le, want)),
+		"64 bits":         npy("<f8", "False", "(3, 2)", raw(le, []float64{1, -2, 0.5, 0, 0x1p-24, 65504})),
+		"big-endian":      npy(">f4", "False", "(3L, 2L)", raw(be, want)),
+		"by column":       npy("<f8", "True", "(3, 2)", raw(le, []float64{1, 0.5, 0x1p-24, -2, 0, 65504})),
+		"by column, gzip": gzipped(npy("<f4", "True", "(3, 2)", raw(le, []float32{1, 0.5, 0x1p-24, -2, 0, 65504}))),
 	} {
 		for maxWords, rows := range map[int]int{0: 3, 2: 2, 9: 3} {
 			got, err := vectors.Read(t.Context(), save(t, contents), maxWords)
@@ -112,8 +126,13 @@ func TestBadFiles(t *testing.T) {
 		"99999999999999 2\na 1 2\n": "promises 99999999999999 words but the file holds 1",
 		"1 1\na 1\nb 2\n":           ":3: the header promises only 1",
 
-		"1 2\na " + raw(le, []float32{1, -0.3}) + "\n":                    "word2vec's binary format is not supported",
-		raw(le, []int32{793712314, 12, 100}):                              "fastText .bin",
+		"1 2\na 1,5 2\n":                   `:2: value 1, "1,5", is not a finite number`,
+		"2 9\na 1\nüber 1\n":               ":2: 1 values, but",
+		"a 1 2\nb 1 -inf\n":                `:2: value 2, "-inf", is not a finite number`,
+		"a " + strings.Repeat("1", 17<<20): ":1: the line is longer than",
+		"1 2\na " + raw(le, []float32{1, float32(math.NaN())}):            `row 1, "a": value 2 is not a finite`,
+		"2 2\nlong-enough " + raw(le, []float32{1, 2}) + "\nb 1234":       "the file holds fewer",
+		"1 2\na " + raw(le, []float32{1, 2}) + "\nb 12345678":             "more follows the 1 x 2 binary values",
 		gzipped("a 1 2\n")[:20]:                                           "cut short",
 		"\x93NUMPY\x01":                                                   "cannot read the .npy header",
 		npy("<i8", "False", "(1, 1)", "12345678"):                         "float16, float32 or float64 is needed",
@@ -125,28 +144,161 @@ func TestBadFiles(t *testing.T) {
 	} {
 		path := save(t, contents)
 		_, err := vectors.Read(t.Context(), path, 0)
-		require.ErrorIs(t, err, fault.ErrInput, "%q", contents)
+		require.ErrorIs(t, err, fault.ErrInput, "%.80q", contents)
 		assert.Contains(t, err.Error(), message)
 		assert.Contains(t, err.Error(), path)
 	}
 }
 
-func TestRoundTripsAreExact(t *testing.T) {
-	want := random(4000, 101) // more than one block
-	var text, matrix bytes.Buffer
-	require.NoError(t, want.WriteVec(&text))
-	require.NoError(t, vectors.WriteNPY(&matrix, len(want.Words), want.Dim, want.Data))
-	assert.Zero(t, (matrix.Len()-4*len(want.Data))%64)
-	for _, contents := range []string{text.String(), matrix.String()} {
-		path := save(t, contents)
-		got, err := vectors.Read(t.Context(), path, 0)
-		require.NoError(t, err)
-		assert.Equal(t, want, got)
+func TestWord2VecBinary(t *testing.T) {
+	// Values whose bytes include LF and space, from the first byte on.
+	awkward := []float32{math.Float32frombits(0x3f80200a), math.Float32frombits(0x0a200a31), 0, 0, -0.3, 1, 7, 7}
+	all := &vectors.Vectors{Words: []string{"the", "\u00a0", "a\u2009b\xff", "the"}, Dim: 2, Data: awkward}
+	for _, rowEnd := range []string{"", "\n"} {
+		for maxWords, rows := range map[int]int{0: 3, 2: 2} {
+			got, err := vectors.Read(t.Context(), save(t, word2vec(all, rowEnd)), maxWords)
+			require.NoError(t, err)
+			assert.Equal(t, &vectors.Vectors{Words: all.Words[:rows], Dim: 2, Data: awkward[:2*rows]}, got)
+		}
+	}
+}
 
+func TestControlBytesInWordsDoNotMakeTextBinary(t *testing.T) {
+	got, err := vectors.Read(t.Context(), save(t, "2 2\na 1 2\n\x00\xff 3 4\n"), 0)
+	require.NoError(t, err)
+	assert.Equal(t, &vectors.Vectors{Words: []string{"a", "\x00\xff"}, Dim: 2, Data: []float32{1, 2, 3, 4}}, got)
+}
+
+// layouts returns v, whose words are row numbers, in each format.
+func layouts(t testing.TB, v *vectors.Vectors) map[string]string {
+	var text, matrix strings.Builder
+	require.NoError(t, v.WriteVec(&text))
+	require.NoError(t, vectors.WriteNPY(&matrix, len(v.Words), v.Dim, v.Data))
+	assert.Zero(t, (matrix.Len()-4*len(v.Data))%64)
+	_, headless, _ := strings.Cut(text.String(), "\n")
+	columns := make([]float32, len(v.Data))
+	for i, x := range v.Data {
+		columns[i%v.Dim*len(v.Words)+i/v.Dim] = x
+	}
+	return map[string]string{
+		"text": text.String(), "no header": headless, "npy": matrix.String(), "word2vec": word2vec(v, "\n"),
+		"by column": npy("<f4", "True", fmt.Sprintf("(%d, %d)", len(v.Words), v.Dim), raw(binary.LittleEndian, columns)),
+		"fastText":  fastText(v),
+	}
+}
+
+func pipe(t *testing.T, contents string) string {
+	path := filepath.Join(t.TempDir(), "pipe")
+	require.NoError(t, syscall.Mkfifo(path, 0o600))
+	go func() { _ = os.WriteFile(path, []byte(contents), 0o600) }() // a reader may stop early
+	return path
+}
+
+func TestEveryFormatGivesTheSameVectors(t *testing.T) {
+	want := random(8000, 101) // several blocks
+	for name, contents := range layouts(t, want) {
+		for maxWords, rows := range map[int]int{0: 8000, 7000: 7000} {
+			for _, path := range []string{save(t, contents), save(t, gzipped(contents)), pipe(t, contents)} {
+				got, err := vectors.Read(t.Context(), path, maxWords)
+				require.NoError(t, err, name)
+				assert.True(t, slices.Equal(want.Words[:rows], got.Words), name)
+				assert.True(t, slices.Equal(want.Data[:rows*want.Dim], got.Data), name)
+			}
+		}
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		_, err = vectors.Read(ctx, path, 0)
-		require.ErrorIs(t, err, context.Canceled)
+		_, err := vectors.Read(ctx, save(t, contents), 0)
+		require.ErrorIs(t, err, context.Canceled, name)
+	}
+}
+
+func TestTheFirstBadLineIsNamedInAnyBlock(t *testing.T) {
+	text := layouts(t, random(8000, 101))["text"]
+	for _, row := range []int{0, 3999, 7998} {
+		bad := strings.Replace(text, fmt.Sprintf("\n%d ", row), "\nx y", 1) + "z\n"
+		_, err := vectors.Read(t.Context(), save(t, bad), 0)
+		require.ErrorContains(t, err, fmt.Sprintf(":%d: value 1", row+2))
+	}
+}
+
+// allocated returns how many bytes reading a file takes in all, and the error.
+func allocated(t *testing.T, path string) (int, error) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := vectors.Read(t.Context(), path, 0)
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc), err
+}
+
+func TestReadingTakesLittleMoreThanTheMatrix(t *testing.T) {
+	const rows, dim = 2000, 10000
+	text := strings.Builder{}
+	for row := range rows {
+		fmt.Fprintf(&text, "%d%s\n", row, strings.Repeat(" 0", dim))
+	}
+	header, zeros := fmt.Sprintf("%d %d\n", rows, dim), strings.Repeat("\x00", 4*rows*dim)
+	matrix := npy("<f4", "False", fmt.Sprintf("(%d, %d)", rows, dim), zeros)
+	for name, contents := range map[string]string{
+		"text": header + text.String(), "no header, gzip": gzipped(text.String()), "npy": matrix, "npy, gzip": gzipped(matrix),
+	} {
+		size, err := allocated(t, save(t, contents))
+		require.NoError(t, err, name)
+		assert.Less(t, size, len(zeros)*13/10, name)
+	}
+}
+
+func TestWhatAHeaderOnlyPromisesIsNotAllocated(t *testing.T) {
+	row := strings.Repeat("\x00", 1200)
+	model := fastText(&vectors.Vectors{Words: []string{"a"}, Dim: 300, Data: make([]float32, 300)})
+	for name, contents := range map[string]string{
+		"text":      "5000000 300\na" + strings.Repeat(" 1", 300) + "\n",
+		"word2vec":  "5000000 300\na " + row,
+		"npy":       npy("<f4", "False", "(5000000, 300)", row),
+		"by column": npy("<f4", "True", "(5000000, 300)", row),
+		"fastText":  overwrite(model, entriesAt, []int32{5000000, 5000000}),
+	} {
+		for _, stored := range []string{contents, gzipped(contents)} {
+			size, err := allocated(t, save(t, stored))
+			require.ErrorContains(t, err, "the header promises", name)
+			require.ErrorIs(t, err, fault.ErrInput)
+			assert.Less(t, size, 16<<20, name)
+		}
+	}
+}
+
+func TestSaveAndRead(t *testing.T) {
+	dir := t.TempDir()
+	want := &vectors.Vectors{Words: []string{"the", "\u00a0", "a\xff\r", ""}, Dim: 1, Data: []float32{1, 0, -0.3, 4}}
+	for _, name := range []string{"de.vec", "de.npy"} {
+		require.NoError(t, want.Save(filepath.Join(dir, name)))
+		got, err := vectors.Read(t.Context(), filepath.Join(dir, name), 0)
+		require.NoError(t, err)
+		assert.Equal(t, want, got, name)
+	}
+	require.NoError(t, os.Remove(filepath.Join(dir, "de.words")))
+	got, err := vectors.Read(t.Context(), filepath.Join(dir, "de.npy"), 0)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"0", "1", "2", "3"}, got.Words)
+}
+
+func TestWordLists(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "de.npy.gz")
+	require.NoError(t, os.WriteFile(path, []byte(gzipped(npy("<f4", "False", "(5, 1)", raw(binary.LittleEndian, []float32{1, 2, 3, 4, 5})))), 0o600))
+	read := func(list string, maxWords int) (*vectors.Vectors, error) {
+		require.NoError(t, os.WriteFile(vectors.WordsPath(path), []byte(list), 0o600))
+		return vectors.Read(t.Context(), path, maxWords)
+	}
+	for _, list := range []string{"a\na\nb c\na\nd\n", "\ufeffa\r\na\r\nb c\r\nb c\r\nd", "a\na\nb c\na\nd\n\n"} {
+		for maxWords, rows := range map[int]int{0: 3, 2: 2} {
+			got, err := read(list, maxWords)
+			require.NoError(t, err)
+			assert.Equal(t, &vectors.Vectors{Words: []string{"a", "b c", "d"}[:rows], Dim: 1, Data: []float32{1, 3, 5}[:rows]}, got)
+		}
+	}
+	for list, lines := range map[string]int{"": 0, "a\nb\n": 2, "a\nb\nc\nd\ne\nf\n": 6} {
+		_, err := read(list, 1)
+		require.ErrorIs(t, err, fault.ErrInput)
+		assert.Contains(t, err.Error(), fmt.Sprintf("de.words has %d lines but %s has 5 rows", lines, path))
 	}
 }
 
@@ -159,6 +311,9 @@ func TestWritersRefuseWhatWouldNotReadBack(t *testing.T) {
 		require.ErrorIs(t, v.WriteVec(io.Discard), fault.ErrInput)
 	}
 	require.ErrorIs(t, vectors.WriteNPY(io.Discard, 2, 2, []float32{1}), fault.ErrInput)
+	path := filepath.Join(t.TempDir(), "de.npy")
+	require.ErrorIs(t, (&vectors.Vectors{Words: []string{"a\nb"}, Dim: 1, Data: []float32{1}}).Save(path), fault.ErrInput)
+	assert.NoFileExists(t, path)
 }
 
 func BenchmarkVec(b *testing.B) {

@@ -4,20 +4,43 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 )
 
 // valueBytes is about how long a value is as text.
 const valueBytes = 12
 
+// Save writes a file that [Read] gives back exactly, and replaces an old one only when the new one is whole.
+// If [WordsPath] names a word list for path, it writes that list and a NumPy matrix, which is much quicker
+// to write and to read than text. Otherwise it writes what [Vectors.WriteVec] does.
+func (v *Vectors) Save(path string) error {
+	list := WordsPath(path)
+	if list == "" {
+		return atomicfile.Write(path, v.WriteVec)
+	}
+	if err := v.checkWritable("\n", "a line break, which a word list cannot"); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error {
+		if err := WriteNPY(w, len(v.Words), v.Dim, v.Data); err != nil {
+			return err
+		}
+		// Here, so that a disk too full for the matrix leaves the old list with the old matrix.
+		return atomicfile.Write(list, func(w io.Writer) error {
+			_, err := io.WriteString(w, strings.Join(v.Words, "\n")+"\n")
+			return err
+		})
+	})
+}
+
 // WriteVec writes the text format: a line with the number of words and of dimensions,
 // then a line a word. Values have the fewest digits that read back to the same float32.
 func (v *Vectors) WriteVec(w io.Writer) error {
-	if err := v.checkWritable(); err != nil {
+	if err := v.checkWritable(" \n", "a space or line break, which a .vec file cannot"); err != nil {
 		return err
 	}
 	if _, err := fmt.Fprintf(w, "%d %d\n", len(v.Words), v.Dim); err != nil {
@@ -39,15 +62,15 @@ func (v *Vectors) WriteVec(w io.Writer) error {
 }
 
 // checkWritable refuses what would not read back.
-func (v *Vectors) checkWritable() error {
+func (v *Vectors) checkWritable(separators, why string) error {
 	if v.Dim < 1 || len(v.Data) != len(v.Words)*v.Dim {
 		return fault.Input("%d values do not fill %d vectors of %d dimensions", len(v.Data), len(v.Words), v.Dim)
 	}
 	for i, word := range v.Words {
-		if strings.ContainsAny(word, " \n") {
-			return fault.Input("the word %q holds a space or line break, which a .vec file cannot", word)
+		if strings.ContainsAny(word, separators) {
+			return fault.Input("the word %q holds %s", word, why)
 		}
-		if slices.ContainsFunc(v.Row(i), func(x float32) bool { return !finite(x) }) {
+		if firstNotFinite(v.Row(i)) >= 0 {
 			return fault.Input("the vector of %q is not finite", word)
 		}
 	}
