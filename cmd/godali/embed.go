@@ -3,16 +3,18 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind/embed"
+	"github.com/godali/godali/lexind/vectors"
 )
 
 func init() { register(newEmbed) }
 
 func newEmbed() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "embed TEXT... --out FILE.vec",
+		Use:     "embed TEXT... --out FILE",
 		Short:   "Train word vectors with character n-grams on raw text",
 		Example: "  godali embed train.de medical/mono.de --out de.vec",
 		Args:    cobra.MinimumNArgs(1),
@@ -27,7 +29,7 @@ func newEmbed() *cobra.Command {
 	flags.IntVar(&o.MaxN, "max-n", o.MaxN, "`length` of the longest character n-gram; 0 for none")
 	flags.Float64Var(&o.Subsample, "subsample", o.Subsample, "thin out words whose `share` of the text is above this; 1 keeps all")
 	flags.Float64Var(&o.Rate, "rate", o.Rate, "learning `rate` of the first step")
-	text, device, seed, out := addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, ".vec `file` to write")
+	text, device, seed, out := addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, "`file` to write: text, or for NAME.npy a matrix with its words in NAME.words")
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		for _, name := range []string{"dim", "window", "negatives", "epochs", "min-count", "min-n", "subsample", "rate"} {
@@ -40,6 +42,11 @@ func newEmbed() *cobra.Command {
 				return fault.Input("--min-n has no effect where --max-n turns n-grams off")
 			}
 		}
+		if words := vectors.WordsPath(out.path); words != "" {
+			if err := atomicfile.Check(words); err != nil {
+				return err
+			}
+		}
 		dev, err := device.open()
 		if err != nil {
 			return err
@@ -49,7 +56,10 @@ func newEmbed() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return out.write(v.WriteVec)
+		if out.path == "" {
+			return out.write(v.WriteVec)
+		}
+		return v.Save(out.path)
 	}
 	return cmd
 }

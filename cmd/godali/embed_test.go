@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,8 +14,9 @@ import (
 
 func TestEmbed(t *testing.T) {
 	text := strings.Repeat("Die Tür, die Türen\ndie Tür\n", 20)
+	name := "de.vec"
 	train := func(stdin string, args ...string) *vectors.Vectors {
-		out := filepath.Join(t.TempDir(), "de.vec")
+		out := filepath.Join(t.TempDir(), name)
 		succeed(t, stdin, append([]string{"embed", "--dim", "5", "--epochs", "2", "--subsample", "0.1", "--threads", "1", "--out", out}, args...)...)
 		v, err := vectors.Read(t.Context(), out, 0)
 		require.NoError(t, err)
@@ -27,6 +29,16 @@ func TestEmbed(t *testing.T) {
 	for _, flag := range strings.Fields("--window=1 --negatives=1 --epochs=1 --min-count=21 --min-n=4 --max-n=0 --subsample=1 --rate=0.01 --seed=2") {
 		assert.NotEqual(t, want.Data, train(text, "-", flag).Data, flag)
 	}
+	name = "de.npy"
+	assert.Equal(t, want, train(text, "-"))
+}
+
+func TestEmbedChecksTheWordListFirst(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "de.words"), 0o700))
+	got := execute(t, "", "embed", "-", "--out", filepath.Join(dir, "de.npy"))
+	assert.Equal(t, exitBadInput, got.status)
+	assert.Contains(t, got.stderr, "de.words: it is a folder")
 }
 
 func TestEmbedBadInput(t *testing.T) {
