@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +20,8 @@ func init() {
 		cmd := &cobra.Command{Use: "bpe", Short: "Learn subwords, and split text into them"}
 		cmd.AddCommand(
 			newBPELearn(),
-			newBPEFilter("apply", "Split the lines of standard input into subwords", splitSubwords),
-			newBPEFilter("undo", "Join the subwords that apply printed", joinSubwords),
+			newBPEFilter("apply", "Split the lines of standard input into subwords", bpe.Segmenter.Split),
+			newBPEFilter("undo", "Join the subwords that apply printed", bpe.Segmenter.Join),
 		)
 		return cmd
 	})
@@ -53,31 +52,36 @@ func newBPELearn() *cobra.Command {
 }
 
 // A lineRewriter appends what a line becomes to dst.
-type lineRewriter func(dst []byte, line string) ([]byte, error)
+type lineRewriter func(s bpe.Segmenter, dst []byte, line string) ([]byte, error)
 
 // newBPEFilter returns a command that prints one line for each line of standard input.
-func newBPEFilter(name, short string, prepare func(*bpe.Model) lineRewriter) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " MODEL|FILE", Short: short, Args: cobra.ExactArgs(1)}
+func newBPEFilter(name, short string, rewrite lineRewriter) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name + " MODEL|FILE",
+		Short: short,
+		Long:  short + ".\n\nFILE is a vocabulary that 'godali bpe learn' wrote, or a codes file of subword-nmt.",
+		Args:  cobra.ExactArgs(1),
+	}
 	text, out := addText(cmd), addOut(cmd, "`file` to write (default: standard output)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := args[0]
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			path = filepath.Join(path, bpe.FileName)
 		}
-		model, err := bpe.Load(path)
+		segmenter, err := bpe.Open(path)
 		if err != nil {
 			return err
 		}
 		return out.write(func(w io.Writer) error {
 			buffered := bufio.NewWriterSize(w, 1<<16)
-			err := rewriteLines(buffered, corpus.ReadLines(cmd.Context(), *text, "-"), prepare(model))
+			err := rewriteLines(buffered, corpus.ReadLines(cmd.Context(), *text, "-"), segmenter, rewrite)
 			return cmp.Or(err, buffered.Flush())
 		})
 	}
 	return cmd
 }
 
-func rewriteLines(w io.Writer, stdin corpus.Lines, rewrite lineRewriter) error {
+func rewriteLines(w io.Writer, stdin corpus.Lines, segmenter bpe.Segmenter, rewrite lineRewriter) error {
 	var buf []byte
 	number := 0
 	for line, err := range stdin {
@@ -85,7 +89,7 @@ func rewriteLines(w io.Writer, stdin corpus.Lines, rewrite lineRewriter) error {
 			return err
 		}
 		number++
-		if buf, err = rewrite(buf[:0], line); err != nil {
+		if buf, err = rewrite(segmenter, buf[:0], line); err != nil {
 			return fault.Input("standard input:%d: %w", number, err)
 		}
 		buf = append(buf, '\n')
@@ -94,38 +98,4 @@ func rewriteLines(w io.Writer, stdin corpus.Lines, rewrite lineRewriter) error {
 		}
 	}
 	return nil
-}
-
-func splitSubwords(model *bpe.Model) lineRewriter {
-	encoder, names := model.NewEncoder(), model.Names()
-	var ids []int32
-	return func(dst []byte, line string) ([]byte, error) {
-		ids = encoder.Encode(ids[:0], line)
-		for i, id := range ids {
-			if i > 0 {
-				dst = append(dst, ' ')
-			}
-			dst = append(dst, names[id]...)
-		}
-		return dst, nil
-	}
-}
-
-func joinSubwords(model *bpe.Model) lineRewriter {
-	index := map[string]int32{}
-	for id, name := range model.Names() {
-		index[name] = int32(id)
-	}
-	var ids []int32
-	return func(dst []byte, line string) ([]byte, error) {
-		ids = ids[:0]
-		for name := range strings.FieldsSeq(line) {
-			id, ok := index[name]
-			if !ok {
-				return nil, fault.Input("%.40q is not in this vocabulary; undo takes what apply printed with the same one", name)
-			}
-			ids = append(ids, id)
-		}
-		return append(dst, model.Decode(ids)...), nil
-	}
 }

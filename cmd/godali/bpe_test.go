@@ -35,12 +35,20 @@ func TestBPEUndoInvertsApply(t *testing.T) {
 	}
 }
 
+func TestBPEWithSubwordNMTCodes(t *testing.T) {
+	codes := tempFile(t, "codes", "#version: 0.2\nT ü\ne n</w>\nTü r\n")
+	const text, pieces = "Türen zu\n\n", "Tür@@ en z@@ u\n\n"
+	assert.Equal(t, pieces, succeed(t, text, "bpe", "apply", codes))
+	assert.Equal(t, text, succeed(t, pieces, "bpe", "undo", codes))
+}
+
 func TestBPEBadInput(t *testing.T) {
 	dir := learnSubwords(t, "a a")
 	for cause, got := range map[string]outcome{
 		`standard input:2: "raw"`: execute(t, "▁a\nraw text\n", "bpe", "undo", dir),
 		bpe.FileName:              execute(t, "", "bpe", "apply", t.TempDir()),
 		"damaged":                 execute(t, "", "bpe", "apply", tempFile(t, "cut.json", `{"format":`)),
+		"codes:2":                 execute(t, "", "bpe", "apply", tempFile(t, "codes", "a b\nc d 7\n")),
 		"too small":               execute(t, "a", "bpe", "learn", "-", "--size", "100", "--out", "-"),
 		"no text":                 execute(t, "\n", "bpe", "learn", "-", "--out", "-"),
 	} {

@@ -129,11 +129,11 @@ func TestFullCacheStartsAgain(t *testing.T) {
 	m := learn(t, 300, babble(50)...)
 	enc := m.NewEncoder()
 	want := enc.Encode(nil, "abba cab")
-	for r := rune(0x10000); len(enc.cache) < maxCachedWords; r++ {
-		enc.cache[string(r)] = [2]int32{}
+	for r := rune(0x10000); len(enc.cache.spans) < maxCachedWords; r++ {
+		enc.cache.spans[string(r)] = [2]int32{}
 	}
 	assert.Equal(t, "dab", m.Decode(enc.Encode(nil, "dab")))
-	assert.Len(t, enc.cache, 1)
+	assert.Len(t, enc.cache.spans, 1)
 	assert.Equal(t, want, enc.Encode(nil, "abba cab"))
 }
 

@@ -42,8 +42,12 @@ func Load(path string) (*Model, error) {
 	if err != nil {
 		return nil, fault.Input("%w", err)
 	}
+	return parseModel(path, data)
+}
+
+func parseModel(path string, data []byte) (*Model, error) {
 	var f file
-	err = json.Unmarshal(data, &f)
+	err := json.Unmarshal(data, &f)
 	switch {
 	case f.Format == formatName && f.Version != formatVersion:
 		return nil, fault.Input("%s: subword vocabulary of version %d; this godali reads version %d", path, f.Version, formatVersion)

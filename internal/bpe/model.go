@@ -1,6 +1,6 @@
 // Package bpe learns and applies byte-pair encoding (Sennrich et al. 2016) on raw
 // text. Characters outside the alphabet fall back to bytes, so any line survives
-// encoding and decoding.
+// encoding and decoding. It also applies the codes files of subword-nmt.
 //
 // Ids run in this order: Pad, BOS and EOS; the 256 bytes, of which the first 128
 // are also the ASCII characters; the alphabet of other characters; one id a merge.
@@ -35,12 +35,12 @@ type Model struct {
 	spec   spec
 	pieces []string       // the text of each id
 	chars  map[rune]int32 // the id of each character of the alphabet
-	merged map[pair]int32 // the id that a pair becomes; lower ids merge first
+	merges merges
 }
 
 // newModel numbers the pieces of s and checks that each is new and made of earlier ones.
 func newModel(s spec) (*Model, error) {
-	m := &Model{spec: s, pieces: basePieces(), chars: map[rune]int32{}, merged: map[pair]int32{}}
+	m := &Model{spec: s, pieces: basePieces(), chars: map[rune]int32{}, merges: merges{}}
 	ids := map[string]int32{}
 	for b := range int32(utf8.RuneSelf) {
 		ids[m.pieces[firstByte+b]] = firstByte + b
@@ -69,7 +69,7 @@ func newModel(s spec) (*Model, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.merged[makePair(left, right)] = id
+		m.merges[makePair(left, right)] = rule{rank: id, id: id}
 	}
 	return m, nil
 }

@@ -1,0 +1,50 @@
+package bpe
+
+// A rule says when a pair is merged, the lowest rank first, and what it becomes.
+type rule struct{ rank, id int32 }
+
+type merges map[pair]rule
+
+// A merger applies merges to the word in its chain.
+type merger struct {
+	chain  chain
+	queue  queue
+	merged []int32 // the positions merged under the current rank
+}
+
+// apply merges the pair of the lowest rank wherever it occurs, from left to right, and repeats
+// until no pair has a rule. It takes O(n log n).
+func (m *merger) apply(rules merges) {
+	for i := range m.chain {
+		m.offer(rules, int32(i))
+	}
+	for len(m.queue) > 0 {
+		m.merged = m.merged[:0]
+		for rank := m.queue[0].key; len(m.queue) > 0 && m.queue[0].key == rank; {
+			i := int32(m.queue.pop().tie)
+			if r, ok := m.ruleAt(rules, i); ok && int64(r.rank) == rank {
+				m.chain.merge(i, r.id)
+				m.merged = append(m.merged, i)
+			}
+		}
+		for _, i := range m.merged { // only now, as a pair that a merge creates may rank below it
+			m.offer(rules, m.chain[i].prev)
+			m.offer(rules, i)
+		}
+	}
+}
+
+func (m *merger) ruleAt(rules merges, i int32) (r rule, ok bool) {
+	p, ok := m.chain.pairAt(i)
+	if ok {
+		r, ok = rules[p]
+	}
+	return r, ok
+}
+
+// offer queues the pair at position i if it has a rule.
+func (m *merger) offer(rules merges, i int32) {
+	if r, ok := m.ruleAt(rules, i); ok {
+		m.queue.push(entry{key: int64(r.rank), tie: uint64(i)})
+	}
+}

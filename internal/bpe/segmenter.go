@@ -1,0 +1,71 @@
+package bpe
+
+import (
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/godali/godali/internal/fault"
+)
+
+// A Segmenter rewrites lines as subwords between spaces, and back. Each goroutine needs its own.
+type Segmenter interface {
+	// Split appends the subwords of a line to dst.
+	Split(dst []byte, line string) ([]byte, error)
+	// Join appends the line that Split made these subwords from.
+	Join(dst []byte, subwords string) ([]byte, error)
+}
+
+// jsonStart cannot match codes, whose first merge joins two single characters.
+var jsonStart = regexp.MustCompile(`^\s*\{\s*"\w`)
+
+// Open reads a file that [Model.Save] wrote, or a codes file of subword-nmt.
+func Open(path string) (Segmenter, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fault.Input("%w", err)
+	}
+	if !jsonStart.Match(data) {
+		return parseCodes(path, string(data))
+	}
+	model, err := parseModel(path, data)
+	if err != nil {
+		return nil, err
+	}
+	s := &namedPieces{encoder: model.NewEncoder(), names: model.Names(), index: map[string]int32{}}
+	for id, name := range s.names {
+		s.index[name] = int32(id)
+	}
+	return s, nil
+}
+
+// namedPieces writes a model's ids as their names.
+type namedPieces struct {
+	encoder *Encoder
+	names   []string
+	index   map[string]int32
+	ids     []int32
+}
+
+func (s *namedPieces) Split(dst []byte, line string) ([]byte, error) {
+	s.ids = s.encoder.Encode(s.ids[:0], line)
+	for i, id := range s.ids {
+		if i > 0 {
+			dst = append(dst, ' ')
+		}
+		dst = append(dst, s.names[id]...)
+	}
+	return dst, nil
+}
+
+func (s *namedPieces) Join(dst []byte, subwords string) ([]byte, error) {
+	s.ids = s.ids[:0]
+	for name := range strings.FieldsSeq(subwords) {
+		id, ok := s.index[name]
+		if !ok {
+			return nil, fault.Input("%.40q is not in this vocabulary; undo takes what apply printed with the same one", name)
+		}
+		s.ids = append(s.ids, id)
+	}
+	return append(dst, s.encoder.model.Decode(s.ids)...), nil
+}
