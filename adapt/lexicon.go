@@ -46,7 +46,7 @@ func (r *run) supervisedLexicon(ctx context.Context) (artifact, error) {
 				return nil, err
 			}
 		}
-		return lexind.Induce(ctx, r.dev, spaces[0], spaces[1], pairs)
+		return lexind.Induce(ctx, r.dev, spaces[0], spaces[1], lexind.MapOptions{Seed: pairs, Refinements: lexind.NoRefinement})
 	})
 }
 

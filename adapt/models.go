@@ -36,9 +36,9 @@ func (r *run) copyBase(dir string) (artifact, error) {
 func (r *run) subwords(ctx context.Context) (artifact, error) {
 	texts := slices.Concat(r.in.side(0), r.in.side(1))
 	return r.doOne(ctx, stage{
-		name: "subwords", version: 1, inputs: []any{texts, r.recipe.VocabSize}, outputs: []string{bpe.FileName},
+		name: "subwords", version: 2, inputs: []any{texts, r.recipe.VocabSize}, outputs: []string{bpe.FileName},
 		build: func(dir string, report *Stage) error {
-			model, err := bpe.Learn(ctx, readLines(ctx, texts...), r.recipe.VocabSize)
+			model, err := bpe.LearnFolded(ctx, readLines(ctx, texts...), r.recipe.VocabSize)
 			if err != nil {
 				return err
 			}

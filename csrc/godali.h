@@ -24,7 +24,7 @@
 extern "C" {
 #endif
 
-#define GD_ABI_VERSION 2
+#define GD_ABI_VERSION 3
 
 // Operator `name` takes a `gd_name_args`, whose comment defines it.
 #define GD_OPERATORS(X)     \

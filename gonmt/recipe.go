@@ -53,6 +53,8 @@ type Recipe struct {
 	ClipNorm    float64 `json:"clip_norm"`
 	Dropout     float64 `json:"dropout"`
 	Smoothing   float64 `json:"label_smoothing"`
+	// CopyShare of the pairs get a few rare subwords put into both sides, which teaches a new model to copy.
+	CopyShare float64 `json:"copy_share"`
 }
 
 // Preset returns a named recipe: "small" (also ""), which two cores train in about half
@@ -63,13 +65,13 @@ func Preset(name string) (Recipe, error) {
 		VocabSize: 8000, MaxLength: 128,
 		Tokens: 6_000_000, MaxPasses: 40, Patience: 5, BatchTokens: 3072,
 		Optimizer: Muon, Rate: 0.004, Warmup: 0.05, WeightDecay: 0.05, ClipNorm: 1,
-		Dropout: AutoDropout, Smoothing: 0.1,
+		Dropout: AutoDropout, Smoothing: 0.1, CopyShare: 0.08,
 	}
 	switch cmp.Or(name, "small") {
 	case "small":
 	case "tiny":
 		r.Shape = Shape{EncoderLayers: 2, DecoderLayers: 2, Width: 64, FeedForward: 256, Heads: 4}
-		r.VocabSize, r.Tokens, r.BatchTokens, r.Rate = 1000, 400_000, 768, 0.008
+		r.VocabSize, r.Tokens, r.BatchTokens, r.Rate, r.CopyShare = 1000, 400_000, 768, 0.008, 0
 	default:
 		return Recipe{}, fault.Input("unknown preset %q: use small or tiny", name)
 	}
@@ -81,6 +83,7 @@ func (r Recipe) FineTuning() Recipe {
 	r.Tokens /= 4
 	r.MaxPasses = 8
 	r.Rate /= 2
+	r.CopyShare = 0
 	return r
 }
 
@@ -125,8 +128,8 @@ func (r Recipe) Check() error {
 		return fault.Input("unknown optimizer %q: use %s or %s", r.Optimizer, Muon, Adam)
 	case !positive(r.Rate) || !positive(r.ClipNorm):
 		return fault.Input("the learning rate and the clipping norm must be above 0")
-	case !share(r.Warmup) || !share(r.WeightDecay) || !share(r.Smoothing) || !share(r.Dropout) && r.Dropout != AutoDropout:
-		return fault.Input("warm-up, weight decay, dropout and label smoothing must be at least 0 and below 1")
+	case !share(r.Warmup) || !share(r.WeightDecay) || !share(r.Smoothing) || !share(r.CopyShare) || !share(r.Dropout) && r.Dropout != AutoDropout:
+		return fault.Input("warm-up, weight decay, dropout, label smoothing and the copy share must be at least 0 and below 1")
 	}
 	return r.check()
 }

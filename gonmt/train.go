@@ -129,7 +129,7 @@ func startingModel(ctx context.Context, o TrainOptions) (f *folder, err error) {
 	if o.Tokenizer != "" {
 		f.subwords, err = bpe.Load(o.Tokenizer)
 	} else {
-		f.subwords, err = bpe.Learn(ctx, bothSides(o.Train), o.Recipe.VocabSize)
+		f.subwords, err = bpe.LearnFolded(ctx, bothSides(o.Train), o.Recipe.VocabSize)
 	}
 	if err != nil {
 		return nil, err
@@ -173,6 +173,9 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, mode
 	data, err := read("training", o.Train)
 	if err != nil {
 		return nil, err
+	}
+	if o.Recipe.CopyShare > 0 {
+		data = data.withRareSubwords(o.Recipe.CopyShare, model.Vocabulary, bpe.EOS+1, o.Recipe.MaxLength, o.Seed)
 	}
 	t.sampler = sampler{data: data, seed: o.Seed}
 	t.Summary = Summary{

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
@@ -28,7 +29,7 @@ const (
 	MaxNeighbours = 1000
 
 	// spareNeighbours lengthen the lists of the first pass, so that fewer words need a second.
-	spareNeighbours = 5
+	spareNeighbours = 6
 )
 
 // CSLSOptions say which pairs to find. The zero value gives mutual nearest neighbours.
@@ -36,6 +37,9 @@ type CSLSOptions struct {
 	K         int       // neighbours in each mean; 0 means DefaultK
 	Top       int       // translations for each word; 0 means 1
 	Direction Direction // "" means Mutual
+	// Words, unless nil, are the only words to translate: target words if the direction is Backward, and else
+	// source words. Each is looked up as it is spelled, or failing that in any case. The scores stay the same.
+	Words []string
 }
 
 // Check reports options that CSLS would refuse.
@@ -62,106 +66,148 @@ func CSLS(ctx context.Context, dev *native.Device, source, target *vectors.Vecto
 	if err := cmp.Or(o.Check(), checkSpaces(source, target)); err != nil {
 		return nil, err
 	}
-	o = CSLSOptions{cmp.Or(o.K, DefaultK), cmp.Or(o.Top, 1), cmp.Or(o.Direction, Mutual)}
-	lexicon, err := newSearcher(dev).csls(ctx, spaceOf(source), spaceOf(target), o)
-	if err == nil && len(lexicon) == 0 {
+	o.K, o.Top = cmp.Or(o.K, DefaultK), cmp.Or(o.Top, 1)
+	sources, targets := spaceOf(source), spaceOf(target)
+	queries := sources
+	if o.Direction == Backward {
+		queries = targets
+	}
+	wanted, err := chosen(ctx, queries, o.Words)
+	if err != nil {
+		return nil, err
+	}
+	var matches []match
+	err = run(ctx, dev, func(s *session) error {
+		s.shows = true
+		x, y := s.languages(s.unit(s.upload(sources)), s.unit(s.upload(targets)), o.K)
+		matches = s.csls(x, y, o.Direction, o.Top, wanted)
+		s.shows = false
+		s.warnIfUnmapped(x, y)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(matches) == 0 {
 		return nil, errors.New("no two words are each other's nearest: train the vectors on more text, or map them with a larger seed")
 	}
-	return lexicon, err
+	return lexiconOf(matches, sources, targets), nil
 }
 
-// A language is a space with what the first pass learnt of it.
+func lexiconOf(matches []match, sources, targets space) Lexicon {
+	lexicon := make(Lexicon, len(matches))
+	for i, m := range matches {
+		lexicon[i] = Entry{sources.word(int(m.source)), targets.word(int(m.target)), m.score}
+	}
+	return lexicon
+}
+
+func everyWord(int) bool { return true }
+
+// chosen tells which of a space's ids are those of the words.
+func chosen(ctx context.Context, sp space, words []string) (func(id int) bool, error) {
+	if words == nil {
+		return everyWord, nil
+	}
+	index, wanted := indexOf(sp), make([]bool, len(sp.rows))
+	var missing []string
+	for _, word := range words {
+		if id, found := index.find(word); found {
+			wanted[id] = true
+		} else {
+			missing = append(missing, word)
+		}
+	}
+	if len(missing) == len(words) {
+		return nil, fault.Input("none of the %d chosen words has a vector", len(words))
+	}
+	if missing != nil {
+		progress.Warnf(ctx, "%d of the %d chosen words have no vector, among them %q", len(missing), len(words), missing[0])
+	}
+	return func(id int) bool { return wanted[id] }, nil
+}
+
+// A language is vectors of unit length, with what the first pass learnt of them.
 type language struct {
-	space
+	vectors native.Matrix
 	nearest lists     // by cosine
 	penalty []float32 // r/2, so that a word ranks the other language by cos - penalty
 }
 
-func newLanguage(sp space, nearest lists, k int) language {
-	l := language{sp, nearest, make([]float32, len(sp.rows))}
-	k = min(k, nearest.k)
-	for word := range l.penalty {
-		cosines, _ := nearest.of(word)
-		var sum float64
-		for _, c := range cosines[:k] {
-			sum += float64(c)
+func (l language) words() int { return l.vectors.Rows() }
+
+// languages makes the first pass, for neighbourhoods of k words.
+func (s *session) languages(source, target native.Matrix, k int) (x, y language) {
+	m, n := source.Rows(), target.Rows()
+	x = language{source, emptyLists(m, min(k+spareNeighbours, n)), make([]float32, m)}
+	y = language{target, emptyLists(n, min(k+spareNeighbours, m)), make([]float32, n)}
+	s.search("finding neighbours", party{vectors: source, lists: x.nearest}, party{vectors: target, lists: y.nearest})
+	for _, l := range []language{x, y} {
+		k := min(k, l.nearest.k)
+		for word := range l.penalty {
+			cosines, _ := l.nearest.of(word)
+			var sum float64
+			for _, c := range cosines[:k] {
+				sum += float64(c)
+			}
+			l.penalty[word] = float32(sum / float64(2*k))
 		}
-		l.penalty[word] = float32(sum / float64(2*k))
 	}
-	return l
+	return x, y
 }
 
 // A match is a source word, a target word and their score.
 type match struct {
-	source, target int
+	source, target int32
 	score          float32
 }
 
-func (e searcher) csls(ctx context.Context, source, target space, o CSLSOptions) (Lexicon, error) {
-	k := o.K + o.Top + spareNeighbours
-	ofX, ofY, err := e.search(ctx, "finding neighbours", party{space: source, k: min(k, len(target.rows))}, party{space: target, k: min(k, len(source.rows))})
-	if err != nil {
-		return nil, err
-	}
-	x, y := newLanguage(source, ofX, o.K), newLanguage(target, ofY, o.K)
-	if err := e.warnIfUnmapped(ctx, x, y); err != nil {
-		return nil, err
-	}
-	var matches []match
-	switch o.Direction {
+func (m match) swapped() match { return match{m.target, m.source, m.score} }
+
+func (s *session) csls(x, y language, direction Direction, top int, wanted func(word int) bool) []match {
+	switch direction {
 	case Forward:
-		matches, err = e.forward(ctx, x, y, o.Top)
+		return s.forward(x, y, top, wanted)
 	case Backward:
-		matches, err = e.backward(ctx, x, y, o.Top)
-	default:
-		matches, err = e.mutual(ctx, x, y, o.Top)
+		return s.backward(x, y, top, wanted)
 	}
-	lexicon := make(Lexicon, len(matches))
-	for i, m := range matches {
-		lexicon[i] = Entry{x.word(m.source), y.word(m.target), m.score}
-	}
-	return lexicon, err
+	return s.mutual(x, y, top, s.forward(x, y, top, wanted))
 }
 
-func (e searcher) forward(ctx context.Context, x, y language, top int) ([]match, error) {
-	best, err := e.best(ctx, x, y, top, func(int) bool { return true })
-	if err != nil {
-		return nil, err
+func (s *session) forward(x, y language, top int, wanted func(word int) bool) []match {
+	best := s.best(x, y, top, wanted)
+	if s.err() != nil {
+		return nil
 	}
-	matches := make([]match, len(best.ids))
+	matches := make([]match, 0, len(best.ids))
 	for at, id := range best.ids {
-		word := at / best.k
-		matches[at] = match{word, int(id), 2 * (best.scores[at] - x.penalty[word])}
+		if word := at / best.k; wanted(word) {
+			matches = append(matches, match{int32(word), id, 2 * (best.scores[at] - x.penalty[word])})
+		}
 	}
-	return matches, nil
+	return matches
 }
 
-func (e searcher) backward(ctx context.Context, x, y language, top int) ([]match, error) {
-	matches, err := e.forward(ctx, y, x, top)
+func (s *session) backward(x, y language, top int, wanted func(word int) bool) []match {
+	matches := s.forward(y, x, top, wanted)
 	for i, m := range matches {
-		matches[i] = match{m.target, m.source, m.score}
+		matches[i] = m.swapped()
 	}
 	slices.SortFunc(matches, func(a, b match) int {
 		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(b.score, a.score), cmp.Compare(a.target, b.target))
 	})
-	return matches, err
+	return matches
 }
 
-func (e searcher) mutual(ctx context.Context, x, y language, top int) ([]match, error) {
-	matches, err := e.forward(ctx, x, y, top)
-	if err != nil {
-		return nil, err
+// mutual keeps the forward matches that are backward ones too.
+func (s *session) mutual(x, y language, top int, forward []match) []match {
+	named := make([]bool, y.words())
+	for _, m := range forward {
+		named[m.target] = true
 	}
-	chosen := make([]bool, len(y.rows))
-	for _, m := range matches {
-		chosen[m.target] = true
-	}
-	best, err := e.best(ctx, y, x, top, func(word int) bool { return chosen[word] })
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(matches, func(m match) bool {
-		_, sources := best.of(m.target)
-		return !slices.Contains(sources, int32(m.source))
-	}), nil
+	best := s.best(y, x, top, func(word int) bool { return named[word] })
+	return slices.DeleteFunc(forward, func(m match) bool {
+		_, sources := best.of(int(m.target))
+		return !slices.Contains(sources, m.source)
+	})
 }

@@ -122,7 +122,8 @@ func TestCSLSMatchesBruteForce(t *testing.T) {
 		}
 		x, y := spaceOf(source), spaceOf(target)
 		for _, o := range []CSLSOptions{
-			{10, 1, Mutual}, {10, 1, Forward}, {10, 1, Backward}, {1, 1, Forward}, {2, 3, Mutual}, {3, 12, Forward}, {50, 4, Backward},
+			{10, 1, Mutual, nil}, {10, 1, Forward, nil}, {10, 1, Backward, nil}, {1, 1, Forward, nil},
+			{2, 3, Mutual, nil}, {3, 12, Forward, nil}, {50, 4, Backward, nil}, {10, 30, Mutual, nil},
 		} {
 			t.Run(fmt.Sprint(size, o), func(t *testing.T) {
 				got, err := CSLS(t.Context(), one, source, target, o)
@@ -132,9 +133,12 @@ func TestCSLSMatchesBruteForce(t *testing.T) {
 				for i := range want {
 					require.InDelta(t, want[i].Score, got[i].Score, 1e-5)
 				}
-				tiled, err := searcher{three, 48, 36}.csls(t.Context(), x, y, o)
-				require.NoError(t, err)
-				require.Equal(t, got, tiled, "on other tiles and threads")
+				require.NoError(t, run(t.Context(), three, func(s *session) error {
+					s.blockProducts = 48 * 36 * 128
+					a, b := s.languages(s.unit(s.upload(x)), s.unit(s.upload(y)), o.K)
+					assert.Equal(t, got, lexiconOf(s.csls(a, b, o.Direction, o.Top, everyWord), x, y), "on other blocks and threads")
+					return nil
+				}))
 			})
 		}
 	}
@@ -165,7 +169,7 @@ func TestCSLSWarnsOfUnmappedSpaces(t *testing.T) {
 	assert.Contains(t, log.String(), "look unmapped")
 
 	ctx, log = logged(t)
-	_, err = Induce(ctx, dev, source, target, seed)
+	_, err = Induce(ctx, dev, source, target, MapOptions{Seed: seed})
 	require.NoError(t, err)
 	assert.NotContains(t, log.String(), "unmapped")
 }

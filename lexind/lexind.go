@@ -42,10 +42,11 @@ func SeedOf(ctx context.Context, alignment *align.Alignment) (Lexicon, error) {
 	return seed, nil
 }
 
-// Induce returns the lexicon of method dali-s: the words that are each other's
-// nearest by CSLS, once the source vectors are mapped onto the target's with the seed.
-func Induce(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, seed Lexicon) (Lexicon, error) {
-	mapping, err := Map(ctx, dev, source, target, seed)
+// Induce returns a lexicon of Hu et al. (2019): the words that are each other's nearest by CSLS once the source
+// vectors are mapped onto the target's. Their supervised method is [Procrustes] with [NoRefinement], and their
+// unsupervised one [Adversarial].
+func Induce(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, o MapOptions) (Lexicon, error) {
+	mapping, err := Map(ctx, dev, source, target, o)
 	if err != nil {
 		return nil, err
 	}

@@ -1,65 +1,112 @@
 package lexind
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
 
-// MaxMapDim is the most dimensions that Map takes.
-const MaxMapDim = 2048
+// A Method is a way to map two spaces.
+type Method string
+
+// The methods.
+const (
+	// Procrustes finds the rotation that best fits a seed, and refines it.
+	Procrustes Method = "procrustes"
+	// Adversarial learns a rotation without a seed, against a network that tries
+	// to tell the languages apart, and refines it (Conneau et al. 2018).
+	Adversarial Method = "adversarial"
+	// SelfLearning grows its own dictionary, from a seed or from none, and then whitens
+	// and re-weights both spaces (Artetxe et al. 2018).
+	SelfLearning Method = "self-learning"
+)
+
+const (
+	// MaxMapDim is the most dimensions that Map takes.
+	MaxMapDim = 2048
+	// DefaultRefinements is the usual number of rounds of refinement.
+	DefaultRefinements = 5
+	// NoRefinement as [MapOptions].Refinements leaves the first rotation as it is.
+	NoRefinement = -1
+	// DefaultAttempts is how often a method without a seed usually starts afresh before it gives up.
+	DefaultAttempts = 4
+)
+
+// MapOptions say how to map.
+type MapOptions struct {
+	Method Method // "" means Procrustes
+	// Seed holds known translations. A word is looked up as it is spelled, or failing that in any case.
+	// Procrustes needs one, SelfLearning can use one, and Adversarial takes none.
+	Seed        Lexicon
+	Refinements int // rounds, of Procrustes and Adversarial; 0 means DefaultRefinements
+	Attempts    int // without a seed; 0 means DefaultAttempts
+	RandomSeed  uint64
+}
+
+// Check reports options that Map would refuse.
+func (o MapOptions) Check() error {
+	switch {
+	case !slices.Contains([]Method{"", Procrustes, Adversarial, SelfLearning}, o.Method):
+		return fault.Input("unknown method %q: use procrustes, adversarial or self-learning", o.Method)
+	case o.Refinements < NoRefinement || o.Attempts < 0:
+		return fault.Input("refinements and attempts cannot be negative")
+	case o.Method == Adversarial && o.Seed != nil:
+		return fault.Input("the adversarial method takes no seed lexicon")
+	case o.Method == SelfLearning && o.Refinements != 0:
+		return fault.Input("self-learning goes on until it converges, so it takes no number of refinements")
+	case o.Attempts != 0 && !o.unsupervised():
+		return fault.Input("only the adversarial method, and self-learning without a seed, make several attempts")
+	}
+	return nil
+}
+
+func (o MapOptions) unsupervised() bool {
+	return o.Method == Adversarial || o.Method == SelfLearning && o.Seed == nil
+}
 
 // A Mapping is two languages' vectors in one space.
 type Mapping struct {
 	// Source and Target have the words that were given, with vectors of unit length; a zero vector stays zero.
 	Source, Target *vectors.Vectors
-	// W is orthogonal, Dim x Dim, row by row. It takes a normalised source vector x to W x.
-	W []float32
+	// W is Dim x Dim, row by row. It takes a normalised source vector x to the direction of W x.
+	// It is orthogonal unless there is a TargetW, which does the same for the target's vectors.
+	W, TargetW []float32
 }
 
-// Map normalises copies of both sets of vectors (unit length, zero mean, unit length again), then turns the
-// source's so that the words of the seed come as close as they can to their translations.
-// A seed word is looked up as it is spelled, or failing that in any case.
-func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, seed Lexicon) (*Mapping, error) {
-	if err := checkSpaces(source, target); err != nil {
+// Map normalises copies of both sets of vectors (unit length, zero mean, unit length again) and brings them into
+// one space. Words should come most frequent first. It fails if a method without a seed does not converge.
+func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, o MapOptions) (_ *Mapping, err error) {
+	if err := cmp.Or(o.Check(), checkMappable(source, target)); err != nil {
 		return nil, err
 	}
-	d := source.Dim
-	if d > MaxMapDim {
-		return nil, fault.Input("the vectors have %d dimensions, and at most %d can be mapped", d, MaxMapDim)
-	}
-	m := &Mapping{Source: normalised(source), Target: normalised(target), W: make([]float32, d*d)}
-	if isZero(m.Source.Data) || isZero(m.Target.Data) {
-		return nil, errors.New("the vectors of one language all point the same way, so they cannot be mapped: train them on more text")
-	}
-	x, y, err := seedSpaces(ctx, m.Source, m.Target, seed)
-	if err != nil {
-		return nil, err
-	}
-	err = dev.Run(func(s *native.Stream) error {
-		var memory native.Buffer
-		defer s.Free(&memory)
-		w, in, out := memory.Matrix(native.F32, d, d), memory.Matrix(native.F32, blockRows, d), memory.Matrix(native.F32, blockRows, d)
-		s.Alloc(&memory)
-		procrustes(s, w, x, y)
-		s.Floats(w, m.W)
-		for block := range slices.Chunk(m.Source.Data, blockRows*d) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			n := len(block) / d
-			s.SetFloats(in.Top(n), block)
-			s.MatMul(native.MatMul{A: in.Top(n), B: w, TransposeB: true, C: out.Top(n)})
-			s.Floats(out.Top(n), block)
+	sources, targets := spaceOf(source), spaceOf(target)
+	var seed []match
+	if !o.unsupervised() {
+		if seed, err = usablePairs(ctx, sources, targets, o.Seed); err != nil {
+			return nil, err
 		}
+	}
+	m := new(Mapping)
+	err = run(ctx, dev, func(s *session) error {
+		p, err := s.newMapper(sources, targets, o.RandomSeed)
+		if err != nil {
+			return err
+		}
+		w, targetW, err := p.solve(o, seed)
+		if err != nil {
+			return err
+		}
+		m.W, m.Source = s.get(w), s.download(sources, p.apply(w, p.x))
+		if !targetW.Absent() {
+			m.TargetW, p.y = s.get(targetW), p.apply(targetW, p.y)
+		}
+		m.Target = s.download(targets, p.y)
 		return nil
 	})
 	if err != nil {
@@ -68,113 +115,103 @@ func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vector
 	return m, nil
 }
 
-// procrustes sets w (d x d) to the orthogonal matrix that minimises the sum of |w x_i - y_i|²:
-// w = U Vᵀ, where U Σ Vᵀ = Yᵀ X and X and Y hold a vector a row (Hu et al. 2019, equation 1).
-func procrustes(s *native.Stream, w native.Matrix, source, target space) {
-	var memory native.Buffer
-	defer s.Free(&memory)
-	matrix := func(rows int) native.Matrix { return memory.Matrix(native.F32, rows, source.Dim) }
-	x, y := matrix(len(source.rows)), matrix(len(target.rows))
-	svd := native.SVD{A: matrix(source.Dim), U: matrix(source.Dim), VT: matrix(source.Dim), Values: matrix(1)}
-	s.Alloc(&memory)
-	source.upload(s, x)
-	target.upload(s, y)
-
-	s.MatMul(native.MatMul{A: y, TransposeA: true, B: x, C: svd.A})
-	s.SVD(svd)
-	s.MatMul(native.MatMul{A: svd.U, B: svd.VT, C: w})
+func checkMappable(source, target *vectors.Vectors) error {
+	if err := checkSpaces(source, target); err != nil || source.Dim <= MaxMapDim {
+		return err
+	}
+	return fault.Input("the vectors have %d dimensions, and at most %d can be mapped", source.Dim, MaxMapDim)
 }
 
-// normalised scales each vector to unit length, takes off their mean, and scales them again.
-func normalised(v *vectors.Vectors) *vectors.Vectors {
-	out := &vectors.Vectors{Words: v.Words, Dim: v.Dim, Data: make([]float32, len(v.Data))}
-	rows := spaceOf(v).rows
-	sums := make([]float64, v.Dim)
-	for _, row := range rows {
-		setUnit(out.Row(row), v.Row(row))
-		for j, x := range out.Row(row) {
-			sums[j] += float64(x)
+// A mapper holds both languages' normalised vectors on a device, a word a row.
+type mapper struct {
+	*session
+	x, y   native.Matrix
+	random *rand.Rand
+}
+
+func (s *session) newMapper(sources, targets space, randomSeed uint64) (mapper, error) {
+	p := mapper{s, s.normalise(s.upload(sources)), s.normalise(s.upload(targets)), rand.New(rand.NewPCG(randomSeed, 0))}
+	for _, m := range []native.Matrix{p.x, p.y} {
+		if isZero(s.get(top(m, 1000))) {
+			return p, errors.New("the vectors of one language all point the same way, so they cannot be mapped: train them on more text")
 		}
 	}
-	mean := make([]float32, v.Dim)
-	for j, sum := range sums {
-		mean[j] = float32(sum / float64(len(rows)))
-	}
-	for _, row := range rows {
-		x := out.Row(row)
-		for j := range x {
-			x[j] -= mean[j]
-		}
-		setUnit(x, x)
-	}
-	return out
+	return p, nil
 }
 
-// IdenticalWords pairs with itself each word that has a vector in both languages:
-// a seed for when there is no other.
-func IdenticalWords(source, target *vectors.Vectors) Lexicon {
-	var seed Lexicon
-	x, y := spaceOf(source), indexOf(target)
-	for id := range x.rows {
-		if _, found := y.find(x.word(id)); found {
-			seed = append(seed, Entry{x.word(id), x.word(id), 1})
-		}
-	}
-	return seed
+// top is the most frequent words, at most n.
+func top(m native.Matrix, n int) native.Matrix { return m.Top(min(n, m.Rows())) }
+
+// apply returns the rows of m after w, at unit length.
+func (p mapper) apply(w, m native.Matrix) native.Matrix {
+	return p.unit(p.product(plain(m), transposed(w)))
 }
 
-// An index finds the row of a word that has a vector.
-type index struct{ exact, folded map[string]int }
-
-func fold(word string) string { return token.Fold(norm.NFC.String(word)) }
-
-func indexOf(v *vectors.Vectors) index {
-	x := index{make(map[string]int, len(v.Words)), make(map[string]int, len(v.Words))}
-	for _, row := range slices.Backward(spaceOf(v).rows) { // so that the first wins
-		x.exact[v.Words[row]], x.folded[fold(v.Words[row])] = row, row
-	}
-	return x
-}
-
-func (x index) find(word string) (row int, found bool) {
-	if row, found = x.exact[word]; !found {
-		row, found = x.folded[fold(word)]
-	}
-	return row, found
-}
-
-// lookUp returns the rows of each distinct pair of the seed whose words both have a vector.
-func lookUp(seed Lexicon, source, target index) (sourceRows, targetRows []int) {
-	seen := map[[2]int]bool{}
-	for _, e := range seed {
-		s, hasSource := source.find(e.Source)
-		t, hasTarget := target.find(e.Target)
-		if hasSource && hasTarget && !seen[[2]int{s, t}] {
-			seen[[2]int{s, t}] = true
-			sourceRows, targetRows = append(sourceRows, s), append(targetRows, t)
-		}
-	}
-	return sourceRows, targetRows
-}
-
-// seedSpaces returns the vectors of the seed's usable pairs, and reports how many those are.
-func seedSpaces(ctx context.Context, source, target *vectors.Vectors, seed Lexicon) (x, y space, err error) {
-	sourceIndex, targetIndex := indexOf(source), indexOf(target)
-	x, y = space{Vectors: source}, space{Vectors: target}
-	x.rows, y.rows = lookUp(seed, sourceIndex, targetIndex)
-	swapped, _ := lookUp(seed, targetIndex, sourceIndex)
-	usable := len(x.rows)
+func (p mapper) solve(o MapOptions, seed []match) (w, targetW native.Matrix, err error) {
+	rounds, attempts := cmp.Or(o.Refinements, DefaultRefinements), cmp.Or(o.Attempts, DefaultAttempts)
 	switch {
-	case usable == 0 && len(swapped) > 0:
-		return x, y, fault.Input("none of the %d seed pairs has a vector for both words; %d would if the columns were swapped", len(seed), len(swapped))
-	case usable == 0:
-		return x, y, fault.Input("none of the %d seed pairs has a vector for both words: check that the seed and the vectors are of the same languages", len(seed))
-	case len(swapped) > usable:
-		progress.Warnf(ctx, "more seed pairs (%d) would be usable if the columns were swapped", len(swapped))
+	case o.Method == Adversarial:
+		w, err = p.attempt(attempts, func() native.Matrix { return p.refine(p.adversarial(), rounds) })
+	case o.Method != SelfLearning:
+		w = p.refine(p.procrustes(seed), rounds)
+	case seed != nil:
+		w = p.selfLearn(seed, 1)
+	default:
+		alike := p.alikeInStructure()
+		w, err = p.attempt(attempts, func() native.Matrix { return p.selfLearn(alike, firstKeep) })
 	}
-	progress.Logf(ctx, "seed: %d of %d pairs are usable (%.1f%%)", usable, len(seed), 100*float64(usable)/float64(len(seed)))
-	if usable < source.Dim {
-		progress.Warnf(ctx, "%d seed pairs are too few to fix a mapping of %d dimensions; give a larger seed", usable, source.Dim)
+	if o.Method == SelfLearning && err == nil {
+		dictionary, _ := p.bothWays(w, learningWords, 1)
+		w, targetW = p.whitened(dictionary)
 	}
-	return x, y, nil
+	return w, targetW, err
+}
+
+// rows returns the vectors of the pairs' source and target words.
+func (p mapper) rows(pairs []match) (x, y native.Matrix) {
+	sources, targets := make([]int32, len(pairs)), make([]int32, len(pairs))
+	for i, m := range pairs {
+		sources[i], targets[i] = m.source, m.target
+	}
+	return p.pick(p.x, sources), p.pick(p.y, targets)
+}
+
+// procrustes is the orthogonal W that minimises the sum of |W x_i - y_i|² over the pairs:
+// W = U Vᵀ, where U Σ Vᵀ = Yᵀ X and X and Y hold a vector a row (Hu et al. 2019, equation 1).
+func (p mapper) procrustes(pairs []match) native.Matrix {
+	w := p.zeros(p.x.Cols(), p.x.Cols())
+	defer p.scope()()
+	x, y := p.rows(pairs)
+	u, _, vt := p.svd(p.product(transposed(y), plain(x)))
+	p.MatMul(native.MatMul{A: u, B: vt, C: w})
+	return w
+}
+
+// whitened maps both languages (Artetxe et al. 2018). It whitens each side of the pairs, turns the two onto each
+// other, weights each axis by the root of their correlation along it, and gives each side its own variances back.
+func (p mapper) whitened(pairs []match) (sourceW, targetW native.Matrix) {
+	d := p.x.Cols()
+	sourceW, targetW = p.zeros(d, d), p.zeros(d, d)
+	defer p.scope()()
+	x, y := p.rows(pairs)
+	whitenX, colourX := p.roots(x)
+	whitenY, colourY := p.roots(y)
+	u, correlations, vt := p.svd(p.product(whitenX, plain(p.product(transposed(x), plain(y))), whitenY))
+	weights := p.diagonal(correlations, 0.5)
+	p.Convert(sourceW, p.product(transposed(u), colourX, plain(u), weights, transposed(u), whitenX))
+	p.Convert(targetW, p.product(plain(vt), colourY, transposed(vt), weights, plain(vt), whitenY))
+	return sourceW, targetW
+}
+
+// roots returns the powers -1/2 and 1/2 of mᵀ m.
+func (p mapper) roots(m native.Matrix) (inverse, root factor) {
+	_, values, vt := p.svd(p.product(transposed(m), plain(m)))
+	power := func(n float64) factor { return plain(p.product(transposed(vt), p.diagonal(values, n), plain(vt))) }
+	return power(-0.5), power(0.5)
+}
+
+// orthogonalise sets to = (1 + beta) w - beta w wᵀ w, which moves singular values towards 1. It overwrites gram.
+func (s *session) orthogonalise(to, w, gram native.Matrix, beta float32) {
+	s.MatMul(native.MatMul{A: w, TransposeA: true, B: w, C: gram})
+	s.MatMul(native.MatMul{A: w, B: gram, Alpha: -beta, Addend: w, Beta: 1 + beta, C: to})
 }

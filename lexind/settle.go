@@ -2,7 +2,6 @@ package lexind
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 	"sort"
@@ -12,31 +11,37 @@ import (
 //
 // A word's candidates are its own nearest words and those that have it among theirs. Most words are
 // settled by that, because no other word could score as high; only the rest are searched again.
-func (e searcher) best(ctx context.Context, x, y language, top int, wanted func(word int) bool) (lists, error) {
-	best := candidates(x, y, min(top, len(y.rows)))
+func (s *session) best(x, y language, top int, wanted func(word int) bool) lists {
+	defer s.scope()()
+	best := candidates(x, y, min(top, y.words()))
 	ceiling := newCeiling(y)
-	var unsettled []int
-	for word := range x.rows {
+	var unsettled []int32
+	for word := range x.words() {
 		scores, _ := best.of(word)
-		if wanted(word) && x.nearest.k < len(y.rows) && scores[best.k-1] <= ceiling.at(x.farthest(word)) {
-			unsettled = append(unsettled, word)
+		if wanted(word) && x.nearest.k < y.words() && scores[best.k-1] <= ceiling.at(x.farthest(word)) {
+			unsettled = append(unsettled, int32(word))
 		}
 	}
 	if len(unsettled) == 0 {
-		return best, nil
+		return best
 	}
-	again, _, err := e.search(ctx, "settling close calls", party{space: x.subset(unsettled), k: best.k}, party{space: y.space, penalty: y.penalty})
+	// A word's last candidate sets the bar from the start, so that few pairs pass the screen.
+	again := emptyLists(len(unsettled), best.k)
+	for at := range again.scores {
+		again.scores[at] = best.scores[int(unsettled[at/best.k]+1)*best.k-1]
+	}
+	s.search("settling close calls", party{vectors: s.pick(x.vectors, unsettled), lists: again}, party{vectors: y.vectors, penalty: y.penalty})
 	for i, word := range unsettled {
 		scores, ids := again.of(i)
-		copy(best.scores[word*best.k:], scores)
-		copy(best.ids[word*best.k:], ids)
+		copy(best.scores[int(word)*best.k:], scores)
+		copy(best.ids[int(word)*best.k:], ids)
 	}
-	return best, err
+	return best
 }
 
 // candidates ranks, for each word of x, the words of y that the first pass joined to it.
 func candidates(x, y language, top int) lists {
-	best := emptyLists(len(x.rows), top)
+	best := emptyLists(x.words(), top)
 	for at, id := range x.nearest.ids {
 		best.offer(at/x.nearest.k, x.nearest.scores[at]-y.penalty[id], id)
 	}
@@ -60,7 +65,7 @@ type ceiling struct {
 }
 
 func newCeiling(y language) ceiling {
-	n := len(y.rows)
+	n := y.words()
 	order := make([]int, n)
 	for j := range order {
 		order[j] = j

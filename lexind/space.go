@@ -1,16 +1,12 @@
 package lexind
 
 import (
-	"math"
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
-
-// blockRows is how many vectors go to a device, or into a product, at a time.
-const blockRows = 1024
 
 // checkSpaces refuses vectors that cannot be compared.
 func checkSpaces(source, target *vectors.Vectors) error {
@@ -19,7 +15,7 @@ func checkSpaces(source, target *vectors.Vectors) error {
 		if v == nil || len(v.Words) == 0 {
 			return fault.Input("there are no %s vectors", side)
 		}
-		if v.Dim < 1 || len(v.Data) != len(v.Words)*v.Dim {
+		if v.Dim < 1 || v.Dim > vectors.MaxDim || len(v.Data) != len(v.Words)*v.Dim {
 			return fault.Input("%d values do not fill %d %s vectors of %d dimensions", len(v.Data), len(v.Words), side, v.Dim)
 		}
 		if at := slices.IndexFunc(v.Data, func(x float32) bool { return x-x != 0 }); at >= 0 {
@@ -36,20 +32,6 @@ func checkSpaces(source, target *vectors.Vectors) error {
 }
 
 func isZero(x []float32) bool { return !slices.ContainsFunc(x, func(v float32) bool { return v != 0 }) }
-
-// setUnit sets dst to x at unit length, or to 0 if x is 0.
-func setUnit(dst, x []float32) {
-	var squares, scale float64
-	for _, v := range x {
-		squares += float64(v) * float64(v)
-	}
-	if squares > 0 {
-		scale = 1 / math.Sqrt(squares)
-	}
-	for i, v := range x {
-		dst[i] = float32(float64(v) * scale)
-	}
-}
 
 // A space is some rows of a set of vectors, none of them zero. An id is a position in rows.
 type space struct {
@@ -70,22 +52,25 @@ func spaceOf(v *vectors.Vectors) space {
 
 func (sp space) word(id int) string { return sp.Words[sp.rows[id]] }
 
-func (sp space) subset(ids []int) space {
-	rows := make([]int, len(ids))
-	for i, id := range ids {
-		rows[i] = sp.rows[id]
+// runs calls f for each run of the space's rows that lie together in values, a matrix like its Data.
+func (sp space) runs(values []float32, f func(from, to int, run []float32)) {
+	for from, to := 0, 1; from < len(sp.rows); to++ {
+		if to == len(sp.rows) || sp.rows[to] != sp.rows[to-1]+1 {
+			f(from, to, values[sp.rows[from]*sp.Dim:][:(to-from)*sp.Dim])
+			from = to
+		}
 	}
-	return space{sp.Vectors, rows}
 }
 
-// upload fills m with the space's vectors, at unit length.
-func (sp space) upload(s *native.Stream, m native.Matrix) {
-	block := make([]float32, min(blockRows, len(sp.rows))*sp.Dim)
-	for first := 0; first < len(sp.rows); first += blockRows {
-		rows := sp.rows[first:min(first+blockRows, len(sp.rows))]
-		for i, row := range rows {
-			setUnit(block[i*sp.Dim:], sp.Row(row))
-		}
-		s.SetFloats(m.RowRange(first, first+len(rows)), block[:len(rows)*sp.Dim])
-	}
+func (s *session) upload(sp space) native.Matrix {
+	m := s.zeros(len(sp.rows), sp.Dim)
+	sp.runs(sp.Data, func(from, to int, run []float32) { s.SetFloats(m.RowRange(from, to), run) })
+	return m
+}
+
+// download gives the space's words the vectors in m, and leaves the others 0.
+func (s *session) download(sp space, m native.Matrix) *vectors.Vectors {
+	v := &vectors.Vectors{Words: sp.Words, Dim: sp.Dim, Data: make([]float32, len(sp.Data))}
+	sp.runs(v.Data, func(from, to int, run []float32) { s.Floats(m.RowRange(from, to), run) })
+	return v
 }

@@ -1,12 +1,9 @@
 package lexind
 
 import (
-	"context"
-	"io"
 	"math/rand/v2"
 
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/lexind/vectors"
 )
 
 const (
@@ -17,28 +14,25 @@ const (
 
 // warnIfUnmapped compares the nearest neighbours of some source words with those that
 // the words have after an arbitrary rotation: a shuffle of the axes, with changes of sign.
-func (e searcher) warnIfUnmapped(ctx context.Context, x, y language) error {
-	n := min(probeWords, len(x.rows))
-	turned := &vectors.Vectors{Words: make([]string, n), Dim: x.Dim, Data: make([]float32, n*x.Dim)}
+func (s *session) warnIfUnmapped(x, y language) {
+	n, d := min(probeWords, x.words()), x.vectors.Cols()
+	probes, turned := s.get(x.vectors.Top(n)), make([]float32, n*d)
 	random := rand.New(rand.NewPCG(1, 1))
-	for to, from := range random.Perm(x.Dim) {
+	for to, from := range random.Perm(d) {
 		sign := float32(1 - 2*random.IntN(2))
-		for word, row := range x.rows[:n] {
-			turned.Row(word)[to] = sign * x.Row(row)[from]
+		for word := range n {
+			turned[word*d+to] = sign * probes[word*d+from]
 		}
 	}
-	byChance, _, err := e.search(progress.With(ctx, io.Discard), "", party{space: spaceOf(turned), k: 1}, party{space: y.space})
-	if err != nil {
-		return err
-	}
+	byChance := emptyLists(n, 1)
+	s.search("", party{vectors: s.put(n, d, turned), lists: byChance}, party{vectors: y.vectors})
 	var found, chance float32
 	for word, cosine := range byChance.scores {
 		found += x.nearest.scores[word*x.nearest.k] / float32(n)
 		chance += cosine / float32(n)
 	}
-	if found-chance < minGain*(1-chance) {
-		progress.Warnf(ctx, "the two spaces look unmapped: nearest neighbours have a mean cosine of %.2f, and %.2f by chance; "+
+	if s.err() == nil && found-chance < minGain*(1-chance) {
+		progress.Warnf(s.ctx, "the two spaces look unmapped: nearest neighbours have a mean cosine of %.2f, and %.2f by chance; "+
 			"see 'godali map'", found, chance)
 	}
-	return nil
 }

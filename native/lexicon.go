@@ -5,6 +5,34 @@ import "C"
 
 import "math"
 
+// Gather describes To[i] = From[IDs[i]] + Shift.
+type Gather struct {
+	From  Matrix // n x d, F32
+	IDs   Matrix // optional, 1 x m, I32. Without it IDs[i] = i, and To may be From
+	Shift Matrix // optional, 1 x d, F32
+	To    Matrix // m x d, F32
+	Unit  bool   // scale each row that is not 0 to length 1
+}
+
+// Gather picks and normalises rows.
+func (s *Stream) Gather(a Gather) {
+	c := s.begin("gather")
+	m, d := a.From.rows, a.From.cols
+	if !a.IDs.Absent() {
+		m = a.IDs.cols
+	}
+	args := C.gd_gather_args{
+		from:  c.matrix("From", a.From, F32, a.From.rows, d),
+		ids:   c.optional("IDs", a.IDs, I32, 1, m),
+		shift: c.optional("Shift", a.Shift, F32, 1, d),
+		to:    c.matrix("To", a.To, F32, m, d),
+		unit:  flag(a.Unit),
+	}
+	if c.ok() {
+		c.done(C.call_gather(s.table, s.handle, &args))
+	}
+}
+
 // SVD describes A = U diag(Values) VT, worked out in float64. The values fall,
 // and U and VT are orthogonal whatever the rank of A, which must be finite.
 type SVD struct {
@@ -31,32 +59,23 @@ func (s *Stream) SVD(a SVD) {
 // that it has met so far. A list is ordered by falling score, then by rising id,
 // and an unused place has the score -Inf.
 type NeighbourBlock struct {
-	Vectors Matrix // rows x d, F32
-	Penalty Matrix // optional, 1 x rows, F32: taken off a vector's score in the other block's lists
+	Vectors Matrix // rows x d, F32, none longer than 1.001
+	Penalty Matrix // optional, 1 x rows, F32, at most 4 in size: taken off a vector's score in the other block's lists
 	Scores  Matrix // optional, rows x k, F32
 	IDs     Matrix // with Scores, rows x k, I32
 	FirstID int    // of row 0
 }
 
-// Neighbours describes the meeting of two blocks: each vector of Y is merged into
-// the lists of X with the score X[i]·Y[j] - Y.Penalty[j], and likewise X into Y.
-// The screen only rules pairs out; the scores do not depend on it.
-type Neighbours struct {
-	X, Y   NeighbourBlock // of m and n rows
-	Screen Matrix         // m x n, F32: Screen[i][j] + Slack is at least X[i]·Y[j]
-	Slack  float32
-}
+// MaxNeighbourDim is the most dimensions that [Stream.Neighbours] takes.
+const MaxNeighbourDim = 1 << 16
 
-// Neighbours updates lists of nearest neighbours.
-func (s *Stream) Neighbours(a Neighbours) {
+// Neighbours merges each vector of y into the lists of x with the score x[i]·y[j] - y.Penalty[j], and likewise
+// x into y. The scores are exact in fp32, whatever precision the device uses to rule pairs out.
+func (s *Stream) Neighbours(x, y NeighbourBlock) {
 	c := s.begin("neighbours")
-	d := a.X.Vectors.cols
-	args := C.gd_neighbours_args{
-		x:      c.neighbourBlock("X", a.X, d),
-		y:      c.neighbourBlock("Y", a.Y, d),
-		screen: c.matrix("Screen", a.Screen, F32, a.X.Vectors.rows, a.Y.Vectors.rows),
-		slack:  C.float(a.Slack),
-	}
+	d := x.Vectors.cols
+	c.require(d > 0 && d <= MaxNeighbourDim, "the vectors have no dimensions, or too many")
+	args := C.gd_neighbours_args{x: c.neighbourBlock("x", x, d), y: c.neighbourBlock("y", y, d)}
 	if c.ok() {
 		c.done(C.call_neighbours(s.table, s.handle, &args))
 	}

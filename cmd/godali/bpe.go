@@ -34,12 +34,17 @@ func newBPELearn() *cobra.Command {
 		Example: "  godali bpe learn train.de train.en --out tokenizer.json",
 		Args:    cobra.MinimumNArgs(1),
 	}
+	folded := cmd.Flags().Bool("fold-case", false, "keep pieces in lower case, with marks for capitals, as train and adapt do")
 	size := cmd.Flags().Int("size", 8000, "`number` of pieces, the 256 bytes and 3 reserved ids included")
 	text, out := addText(cmd), addOut(cmd, "vocabulary `file` to write")
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		ctx := cmd.Context()
-		model, err := bpe.Learn(ctx, corpus.ReadLines(ctx, *text, paths...), *size)
+		learn := bpe.Learn
+		if *folded {
+			learn = bpe.LearnFolded
+		}
+		model, err := learn(ctx, corpus.ReadLines(ctx, *text, paths...), *size)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"strconv"
@@ -20,9 +21,11 @@ import (
 
 // The files of a mapping's folder.
 const (
-	mappedSource = "src.vec"
-	mappedTarget = "tgt.vec"
-	mappingFile  = "mapping.npy"
+	mappedSource      = "src.vec"
+	mappedTarget      = "tgt.vec"
+	mappingFile       = "mapping.npy"
+	targetMappingFile = "target_mapping.npy"
+	mappedSeed        = "seed.tsv"
 )
 
 func init() { register(newMap) }
@@ -32,25 +35,35 @@ func newMap() *cobra.Command {
 		Use:   "map SRC TGT --out DIR",
 		Short: "Map one language's word vectors onto another's",
 		Long: "Map one language's word vectors onto another's.\n\n" +
-			"DIR gets both in one space, as src.vec and tgt.vec, and the orthogonal matrix as mapping.npy.",
-		Example: "  godali map de.vec en.vec --seed-lexicon seed.tsv --out mapped",
+			"DIR gets both in one space, as src.vec and tgt.vec, the matrix as mapping.npy and any seed as seed.tsv.",
+		Example: "  godali map de.vec en.vec --seed-lexicon seed.tsv --out mapped\n  godali map de.vec en.vec --method self-learning --out mapped",
 		Args:    cobra.ExactArgs(2),
 	}
+	var o lexind.MapOptions
 	flags := cmd.Flags()
-	seedPath := flags.String("seed-lexicon", "", "`file` of known translations (default: the words that are spelled alike)")
-	method := flags.String("method", "procrustes", "`name` of the method: procrustes")
+	seedPath := flags.String("seed-lexicon", "", "`file` of known translations (default: for procrustes the words that are spelled alike, else none)")
+	flags.StringVar((*string)(&o.Method), "method", string(lexind.Procrustes), "`name` of the method: procrustes, adversarial or self-learning")
+	refinements := flags.Uint16("refinements", lexind.DefaultRefinements, "`rounds` of refinement after procrustes or adversarial")
+	addCount(cmd, &o.Attempts, "attempts", fmt.Sprintf("`number` of fresh starts of a method without a seed (default %d)", lexind.DefaultAttempts))
 	dir := flags.String("out", "", "`folder` to write")
-	maxVocab, text, device := addMaxVocab(cmd), addText(cmd), addDevice(cmd)
+	maxVocab, text, device, randomSeed := addMaxVocab(cmd), addText(cmd), addDevice(cmd), addSeed(cmd)
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		ctx, seeded := cmd.Context(), flags.Changed("seed-lexicon")
-		switch {
-		case *method != "procrustes":
-			return fault.Input("unknown method %q: use procrustes", *method)
-		case !seeded && *text != corpus.Options{}:
+		if o.RandomSeed = *randomSeed; flags.Changed("refinements") {
+			o.Refinements = cmp.Or(int(*refinements), lexind.NoRefinement)
+		}
+		if seeded {
+			if o.Seed, err = lexind.ReadLexicon(ctx, *seedPath, corpus.ReadLines(ctx, *text, *seedPath)); err != nil {
+				return err
+			}
+		} else if *text != (corpus.Options{}) {
 			return fault.Input("--encoding and --skip-invalid apply only to --seed-lexicon")
 		}
-		if err := atomicfile.CheckDir(*dir, mappedSource, mappedTarget, mappingFile); err != nil {
+		if err := o.Check(); err != nil {
+			return err
+		}
+		if err := atomicfile.CheckDir(*dir, mappedSource, mappedTarget, mappingFile, targetMappingFile, mappedSeed); err != nil {
 			return err
 		}
 		dev, err := device.open()
@@ -58,38 +71,43 @@ func newMap() *cobra.Command {
 			return err
 		}
 		defer dev.Close()
-		var seed lexind.Lexicon
-		if seeded {
-			if seed, err = lexind.ReadLexicon(ctx, *seedPath, corpus.ReadLines(ctx, *text, *seedPath)); err != nil {
-				return err
-			}
-		}
 		source, target, err := readSpaces(ctx, paths, *maxVocab)
 		if err != nil {
 			return err
 		}
-		if !seeded {
-			if seed = lexind.IdenticalWords(source, target); len(seed) == 0 {
-				return fault.Input("%s and %s have no word in common: give --seed-lexicon", paths[0], paths[1])
+		if !seeded && o.Method == lexind.Procrustes {
+			if o.Seed = lexind.IdenticalWords(source, target); len(o.Seed) == 0 {
+				return fault.Input("%s and %s have no word in common: give --seed-lexicon, or use --method self-learning", paths[0], paths[1])
 			}
 			progress.Logf(ctx, "no --seed-lexicon: using the words that are spelled alike")
 		}
-		mapping, err := lexind.Map(ctx, dev, source, target, seed)
+		mapping, err := lexind.Map(ctx, dev, source, target, o)
 		if err != nil {
 			return err
 		}
-		return writeMapping(*dir, mapping)
+		return writeMapping(*dir, mapping, o.Seed)
 	}
 	return cmd
 }
 
-func writeMapping(dir string, m *lexind.Mapping) error {
-	matrix := func(w io.Writer) error { return vectors.WriteNPY(w, m.Source.Dim, m.Source.Dim, m.W) }
+func writeMapping(dir string, m *lexind.Mapping, seed lexind.Lexicon) error {
+	matrix := func(values []float32) func(io.Writer) error {
+		return func(w io.Writer) error { return vectors.WriteNPY(w, m.Source.Dim, m.Source.Dim, values) }
+	}
+	files := map[string]func(io.Writer) error{mappedSource: m.Source.WriteVec, mappedTarget: m.Target.WriteVec, mappingFile: matrix(m.W)}
+	if m.TargetW != nil {
+		files[targetMappingFile] = matrix(m.TargetW)
+	}
+	if seed != nil {
+		files[mappedSeed] = seed.WriteTSV
+	}
 	return atomicfile.WriteDir(dir, func(tmp string) error {
-		return cmp.Or(
-			atomicfile.Write(filepath.Join(tmp, mappedSource), m.Source.WriteVec),
-			atomicfile.Write(filepath.Join(tmp, mappedTarget), m.Target.WriteVec),
-			atomicfile.Write(filepath.Join(tmp, mappingFile), matrix))
+		for name, write := range files {
+			if err := atomicfile.Write(filepath.Join(tmp, name), write); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

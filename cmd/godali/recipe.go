@@ -28,6 +28,7 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		override(cmd, f.Float64Var, &r.Rate, "learning-rate", "peak learning rate"),
 		override(cmd, f.Float64Var, &r.Dropout, "dropout", "dropout rate"),
 		override(cmd, f.Float64Var, &r.Smoothing, "label-smoothing", "label smoothing"),
+		override(cmd, f.Float64Var, &r.CopyShare, "copy-share", "share of pairs that get rare subwords put into both sides, to teach copying"),
 	}
 	return func(base string) (_ gonmt.Recipe, err error) {
 		if r, err = gonmt.Preset(*preset); err != nil {

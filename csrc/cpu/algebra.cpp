@@ -1,4 +1,4 @@
-// Column sums, conversion and clearing.
+// Column sums, conversion, clearing and picking rows.
 #include "reduce.h"
 
 namespace godali::cpu {
@@ -31,6 +31,25 @@ void zero(gd_device& device, const gd_zero_args& a) {
   const int64_t size = element_bytes(a.x);
   parallel_runs(device, a.x, [&](int64_t i, int64_t begin, int64_t end) {
     memset(row<char>(a.x, 0) + (i * a.x.stride + begin) * size, 0, (end - begin) * size);
+  });
+}
+
+void gather(gd_device& device, const gd_gather_args& a) {
+  const int32_t* ids = row<int32_t>(a.ids, 0);
+  require(std::all_of(ids, ids + a.ids.cols, [&](int32_t id) { return id >= 0 && id < a.from.rows; }),
+          "a row is outside its matrix");
+  parallel_rows(device, a.to, [&](int64_t i, auto) {
+    const int64_t d = a.to.cols;
+    const float *from = row(a.from, ids ? ids[i] : i), *shift = row(a.shift, 0);
+    float* to = row(a.to, i);
+    memmove(to, from, d * sizeof(float));
+    for (int64_t j = 0; shift && j < d; j++) to[j] += shift[j];
+    if (!a.unit) return;
+    double squares = 0;
+#pragma omp simd reduction(+ : squares) simdlen(16)
+    for (int64_t j = 0; j < d; j++) squares += double{to[j]} * to[j];
+    const double scale = squares > 0 ? 1 / sqrt(squares) : 0;
+    for (int64_t j = 0; j < d; j++) to[j] *= scale;
   });
 }
 

@@ -40,6 +40,7 @@ struct Products;  // the state of matmul
 struct gd_device {
   int threads = 1;
   godali::cpu::Isa isa = godali::cpu::Isa::kBaseline;
+  bool vnni = false;  // whether kAvx512 has 8-bit dot products
   std::string error;
   godali::cpu::Scratch scratch;  // for the operator that is running
   std::shared_ptr<godali::cpu::Products> products;

@@ -115,6 +115,7 @@ void open_products(gd_device& device, gd_device_info& info) {
   };
   if (has(dnnl::cpu_isa::avx2)) device.isa = Isa::kAvx2;
   if (has(dnnl::cpu_isa::avx512_core)) device.isa = Isa::kAvx512;
+  device.vnni = has(dnnl::cpu_isa::avx512_core_vnni);
   device.products->has_bf16 = has(dnnl::cpu_isa::avx512_core_bf16);
   if (device.isa != Isa::kBaseline && !has(dnnl::cpu_isa::avx512_core_amx)) {
     device.products->own_bf16 = device.products->has_bf16 ? &kBf16Kernel : &kInt16Kernel;

@@ -56,6 +56,25 @@ __global__ void zero_kernel(gd_matrix x) {
   for_runs<N>(x, [&](int64_t i, int64_t j, int left) { store(row<T>(x, i) + j, Run<N>{}, left); });
 }
 
+// A warp has one row.
+__global__ void gather_kernel(gd_gather_args a, Fault bad_row) {
+  const int64_t i = warp_item(), d = a.to.cols;
+  if (i >= a.to.rows) return;
+  const int64_t id = a.ids.data ? row<int32_t>(a.ids, 0)[i] : i;
+  if (!within(id, a.from.rows)) return bad_row.raise();
+  const auto element = [&](int64_t j) {
+    return row(a.from, id)[j] + (a.shift.data ? row(a.shift, 0)[j] : 0.f);
+  };
+  double scale = 1;
+  if (a.unit) {
+    double squares = 0;
+    for (int64_t j = lane_index(); j < d; j += kWarp) squares += double{element(j)} * element(j);
+    squares = across_lanes(squares, Sum{});
+    scale = squares > 0 ? 1 / sqrt(squares) : 0;
+  }
+  for (int64_t j = lane_index(); j < d; j += kWarp) row(a.to, i)[j] = element(j) * scale;
+}
+
 }  // namespace
 
 void add_rows(gd_device& device, const gd_matrix& x, const gd_matrix& sums) {
@@ -85,6 +104,10 @@ void zero(gd_device& device, const gd_zero_args& a) {
     using T = decltype(t);
     launch(device, zero_kernel<T>, runs_grid<kWidest<T>>(a.x), a.x);
   });
+}
+
+void gather(gd_device& device, const gd_gather_args& a) {
+  launch(device, gather_kernel, warps_grid(a.to.rows), a, fault(device, "a row is outside its matrix"));
 }
 
 }  // namespace godali::cuda

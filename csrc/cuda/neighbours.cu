@@ -1,11 +1,21 @@
-// Exact nearest-neighbour lists from a tile of approximate products. Each list belongs to one warp, whose
+// Exact nearest-neighbour lists from tiles of bf16 products. Each list belongs to one warp, whose
 // lanes scan the screen apart and then work together on each of the few pairs that pass.
+#include <array>
+
 #include "cuda/kernel.cuh"
 
 namespace godali::cuda {
 namespace {
 
 constexpr int kBatch = 16;  // entries of the screen that a lane loads at once
+constexpr int64_t kTileSide = 8192;
+
+// Parts of the two blocks, and their products: screen[i][j] + slack is at least x[i] . y[j].
+struct Screened {
+  gd_neighbour_block x, y;
+  gd_matrix screen;
+  float slack;
+};
 
 __device__ __forceinline__ float penalty(const gd_neighbour_block& b, int64_t i) {
   return b.penalty.data ? row(b.penalty, 0)[i] : 0.f;
@@ -51,7 +61,7 @@ __device__ __forceinline__ void for_passed(uint32_t passed, F f) {
 }
 
 // A warp has one row of the screen.
-__global__ void __launch_bounds__(kThreads, 3) rows_kernel(gd_neighbours_args a) {
+__global__ void __launch_bounds__(kThreads, 3) rows_kernel(Screened a) {
   const int64_t i = warp_item(), n = a.screen.cols;
   if (i >= a.screen.rows) return;
   const float* screen = row(a.screen, i);
@@ -76,7 +86,7 @@ __global__ void __launch_bounds__(kThreads, 3) rows_kernel(gd_neighbours_args a)
 }
 
 // A warp has 32 columns of the screen.
-__global__ void __launch_bounds__(kThreads, 3) columns_kernel(gd_neighbours_args a) {
+__global__ void __launch_bounds__(kThreads, 3) columns_kernel(Screened a) {
   const int64_t left = warp_item() * kWarp, m = a.screen.rows, n = a.screen.cols;
   if (left >= n) return;
   const int64_t own = lesser(left + lane_index(), n - 1);
@@ -95,11 +105,44 @@ __global__ void __launch_bounds__(kThreads, 3) columns_kernel(gd_neighbours_args
   }
 }
 
+gd_matrix row_range(gd_matrix m, int64_t first, int64_t rows) {
+  if (m.data) m.data += first * m.stride * element_bytes(m.dtype), m.rows = rows;
+  return m;
+}
+
+gd_neighbour_block part(gd_neighbour_block b, int64_t first, int64_t rows) {
+  if (b.penalty.data) b.penalty.data += first * sizeof(float), b.penalty.cols = rows;
+  return {row_range(b.vectors, first, rows), b.penalty, row_range(b.scores, first, rows),
+          row_range(b.ids, first, rows), static_cast<int32_t>(b.first_id + first)};
+}
+
 }  // namespace
 
 void neighbours(gd_device& device, const gd_neighbours_args& a) {
-  if (a.x.scores.data) launch(device, rows_kernel, warps_grid(a.screen.rows), a);
-  if (a.y.scores.data) launch(device, columns_kernel, warps_grid(ceil_div(a.screen.cols, kWarp)), a);
+  const int64_t m = a.x.vectors.rows, n = a.y.vectors.rows, d = a.x.vectors.cols;
+  const auto [x, y, tile] = in_scratch(device, [&](Layout& layout) {
+    return std::array{layout.matrix(GD_BF16, m, d), layout.matrix(GD_BF16, n, d),
+                      layout.matrix(GD_F32, std::min(m, kTileSide), std::min(n, kTileSide))};
+  });
+  convert(device, {a.x.vectors, x});
+  convert(device, {a.y.vectors, y});
+  // Rounding moves each vector by at most 2^-8 of its length. Both sums then add an error of their own, and
+  // tensor cores truncate theirs.
+  const float slack = 0x1.08p-7f + (d + 16) * 0x1p-21f;
+  for (int64_t i = 0; i < m; i += kTileSide) {
+    for (int64_t j = 0; j < n; j += kTileSide) {
+      gd_matmul_args product = {};
+      product.c = tile;
+      const int64_t rows = product.c.rows = std::min(kTileSide, m - i);
+      const int64_t cols = product.c.cols = std::min(kTileSide, n - j);
+      product.a = row_range(x, i, rows), product.b = row_range(y, j, cols);
+      product.alpha = 1, product.transpose_b = 1;
+      matmul(device, product);
+      const Screened s{part(a.x, i, rows), part(a.y, j, cols), product.c, slack};
+      if (a.x.scores.data) launch(device, rows_kernel, warps_grid(rows), s);
+      if (a.y.scores.data) launch(device, columns_kernel, warps_grid(ceil_div(cols, kWarp)), s);
+    }
+  }
 }
 
 }  // namespace godali::cuda

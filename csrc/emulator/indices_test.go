@@ -39,6 +39,7 @@ func TestEveryOperatorRefusesBadIndices(t *testing.T) {
 		"embed_backward":     {places{tokens: {0}}, func(s *native.Stream) { s.EmbedBackward(embed, x, y) }},
 		"attention_forward":  {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AttentionForward(attention) }},
 		"attention_backward": {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AttentionBackward(attention, gradients) }},
+		"gather":             {places{pieces: {0, 1}}, func(s *native.Stream) { s.Gather(native.Gather{From: x, IDs: pieces, To: y}) }},
 		"word_vectors":       {places{starts: {0, 1, 2}, pieces: {1}}, func(s *native.Stream) { s.WordVectors(y, words) }},
 		"skipgram": {
 			places{starts: {0, 1, 2}, pieces: {1}, centres: {0, 1, 2, 3, 4, 5}, negatives: {0}},

@@ -59,7 +59,7 @@ func (m *Model) NewEncoder() *Encoder { return &Encoder{model: m} }
 // as if a space preceded it, except that an empty line has no ids.
 func (e *Encoder) Encode(dst []int32, line string) []int32 {
 	for word := range words(line) {
-		if len(word) == 1 {
+		if len(word) == 1 && !(e.model.spec.Folded && mayFold(word[0])) {
 			dst = append(dst, firstByte+int32(word[0]))
 		} else {
 			dst = e.cache.appendWord(dst, word, e.segment)
@@ -70,6 +70,9 @@ func (e *Encoder) Encode(dst []int32, line string) []int32 {
 
 // segment appends the ids of a word.
 func (e *Encoder) segment(dst []int32, word string) []int32 {
+	if e.model.spec.Folded {
+		word = fold(word)
+	}
 	e.spell(word)
 	e.apply(e.model.merges)
 	for i := int32(0); i != none; i = e.chain[i].next {

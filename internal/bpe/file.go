@@ -13,11 +13,12 @@ const FileName = "tokenizer.json"
 
 const (
 	formatName    = "godali-bpe"
-	formatVersion = 1
+	formatVersion = 2 // adds "folded"
 )
 
 // spec is all that defines a vocabulary.
 type spec struct {
+	Folded   bool        `json:"folded,omitempty"`
 	Alphabet string      `json:"alphabet"`
 	Merges   [][2]string `json:"merges"`
 }
@@ -49,8 +50,8 @@ func parseModel(path string, data []byte) (*Model, error) {
 	var f file
 	err := json.Unmarshal(data, &f)
 	switch {
-	case f.Format == formatName && f.Version != formatVersion:
-		return nil, fault.Input("%s: subword vocabulary of version %d; this godali reads version %d", path, f.Version, formatVersion)
+	case f.Format == formatName && (f.Version < 1 || f.Version > formatVersion):
+		return nil, fault.Input("%s: subword vocabulary of version %d; this godali reads versions 1 to %d", path, f.Version, formatVersion)
 	case err != nil:
 		return nil, fault.Input("%s: damaged, or not a godali subword vocabulary: %w", path, err)
 	case f.Format != formatName:

@@ -20,12 +20,24 @@ const minSaving = 2
 // a merge saves one id an occurrence, and a character of n bytes saves n-1. So a
 // character always enters the alphabet before a merge needs it.
 func Learn(ctx context.Context, text iter.Seq2[string, error], size int) (*Model, error) {
+	return learn(ctx, text, size, false)
+}
+
+// LearnFolded is Learn for a vocabulary whose pieces are in lower case, with marks for capitals.
+func LearnFolded(ctx context.Context, text iter.Seq2[string, error], size int) (*Model, error) {
+	return learn(ctx, text, size, true)
+}
+
+func learn(ctx context.Context, text iter.Seq2[string, error], size int, folded bool) (*Model, error) {
 	if size < MinSize {
 		return nil, fault.Input("a vocabulary of %d subwords is too small: the bytes and reserved ids alone take %d", size, MinSize)
 	}
 	counts, err := countWords(ctx, text, maxWordBytes)
 	if err != nil {
 		return nil, err
+	}
+	if folded {
+		counts = foldAll(counts)
 	}
 	if len(counts) == 0 {
 		return nil, fault.Input("there is no text to learn subwords from")
@@ -48,7 +60,7 @@ func Learn(ctx context.Context, text iter.Seq2[string, error], size int) (*Model
 		}
 		merges = append(merges, l.merge(best))
 	}
-	return newModel(spec{Alphabet: string(alphabet), Merges: merges})
+	return newModel(spec{Folded: folded, Alphabet: string(alphabet), Merges: merges})
 }
 
 type character struct {

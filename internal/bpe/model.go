@@ -98,5 +98,8 @@ func (m *Model) Decode(ids []int32) string {
 		}
 	}
 	line := strings.ReplaceAll(strings.TrimPrefix(b.String(), " "), "\n", " ")
+	if m.spec.Folded {
+		line = unfold(line)
+	}
 	return strings.ToValidUTF8(line, string(utf8.RuneError))
 }

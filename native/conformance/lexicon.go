@@ -12,8 +12,53 @@ import (
 )
 
 func init() {
+	gatherCases()
 	svdCases()
-	neighboursCases()
+}
+
+func gatherCases() {
+	add := func(name string, traits trait, m, d int, picks, unit bool) {
+		register("gather", name, traits|onlyF32, func(p *problem) { gatherProblem(p, m, d, picks, unit) })
+	}
+	eachShape(func(name string, traits trait, m, d int) {
+		add(name, traits, m, d, true, false)
+		add(name+"_unit_in_place", traits, m, d, false, true)
+	})
+	add("shifted_unit", 0, 9, 45, true, true)
+	add("vectors", realistic, 20_000, 300, true, true)
+}
+
+func gatherProblem(p *problem, m, d int, picks, unit bool) {
+	var from, to, ids, shift *operand
+	if picks {
+		from, to, shift = p.input("from", native.F32, m+3, d), p.output("to", native.F32, m, d), p.input("shift", native.F32, 1, d)
+		ids = p.given("ids", native.I32, 1, m, func(int, int) float64 { return float64(p.random.IntN(m + 3)) })
+	} else { // rows whose squares no float holds, and rows of zeros
+		scales := []float64{1, 1e30, 0, 1e-30}
+		from = p.updated(p.given("from", native.F32, m, d, func(i, _ int) float64 { return scales[i%4] * p.random.NormFloat64() }))
+		to = from
+	}
+	p.run = func(s *native.Stream) {
+		s.Gather(native.Gather{From: from.matrix(), IDs: ids.matrix(), Shift: shift.matrix(), To: to.matrix(), Unit: unit})
+	}
+	p.reference = func() {
+		for i := range m {
+			id, scale := i, 1.0
+			if picks {
+				id = int(ids.at(0, i))
+			}
+			want := slices.Clone(from.row(id))
+			for j := range want {
+				want[j] += shift.at(0, j)
+			}
+			if squares := dot(want, want); unit && squares > 0 {
+				scale = 1 / math.Sqrt(squares)
+			}
+			for j, x := range want {
+				to.expect(i, j, x*scale, 2*roundF32*math.Abs(x*scale))
+			}
+		}
+	}
 }
 
 func svdCases() {
@@ -75,117 +120,4 @@ func checkProduct(name string, want mat.Matrix, scale float64, factors ...mat.Ma
 		}
 	}
 	return nil
-}
-
-// A meeting describes a case of the neighbours operator.
-type meeting struct {
-	m, n, d    int
-	kx, ky     int     // places in a list; 0 for no lists
-	penalties  bool    // on both sides
-	slack      float64 // the screen is off by up to this, either way
-	levels     int     // of a vector's elements, on each side of 0: few make many ties
-	metBefore  int     // how many vectors each list has already met
-	continuous bool    // normal elements, whose products are rounded
-}
-
-func neighboursCases() {
-	add := func(name string, traits trait, c meeting) { register("neighbours", name, traits|onlyF32, c.build) }
-	add("no_rows", 0, meeting{n: 5, d: 3, kx: 2, ky: 2, levels: 4})
-	add("no_columns", 0, meeting{m: 5, d: 3, kx: 2, ky: 2, levels: 4})
-	add("one", 0, meeting{m: 1, n: 1, d: 1, kx: 1, ky: 1, levels: 4})
-	add("spare_places", 0, meeting{m: 3, n: 4, d: 5, kx: 7, ky: 5, levels: 4})
-	add("odd", quick, meeting{m: 19, n: 71, d: 37, kx: 5, ky: 3, levels: 16, penalties: true, slack: 0.5, metBefore: 9})
-	add("ties", quick, meeting{m: 41, n: 67, d: 2, kx: 10, ky: 10, levels: 1, metBefore: 6})
-	add("all_equal", 0, meeting{m: 9, n: 40, d: 4, kx: 3, ky: 3})
-	add("rows_only", 0, meeting{m: 70, n: 300, d: 16, kx: 1, levels: 8, penalties: true})
-	add("columns_only", 0, meeting{m: 30, n: 531, d: 65, ky: 4, levels: 8, penalties: true, slack: 1})
-	add("rounded", 0, meeting{m: 11, n: 50, d: 300, kx: 4, ky: 4, continuous: true, slack: 0x1p-8})
-	add("tile", realistic, meeting{m: 1024, n: 2048, d: 300, kx: 16, ky: 16, levels: 64, slack: 0x1p-8, metBefore: 2048})
-}
-
-// A neighbourSide is the operands of one block. Its ids start at firstID; those met before lie on both sides of them.
-type neighbourSide struct {
-	vectors, penalty, scores, ids *operand
-	firstID                       int
-}
-
-type neighbour struct{ score, id float64 }
-
-func rank(list []neighbour) {
-	slices.SortFunc(list, func(a, b neighbour) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.id, b.id)) })
-}
-
-// element draws a multiple of 1/16, so that every product is exact and ties are true ties.
-func (c meeting) element(p *problem) float64 {
-	if c.continuous {
-		return p.random.NormFloat64()
-	}
-	return float64(p.random.IntN(2*c.levels+1)-c.levels) / 16
-}
-
-func (c meeting) side(p *problem, name string, rows, k, firstID int) neighbourSide {
-	element := func(int, int) float64 { return c.element(p) }
-	s := neighbourSide{vectors: p.given(name+".vectors", native.F32, rows, c.d, element), firstID: firstID}
-	if c.penalties {
-		s.penalty = p.given(name+".penalty", native.F32, 1, rows, element)
-	}
-	if k == 0 {
-		return s
-	}
-	s.scores = p.updated(p.given(name+".scores", native.F32, rows, k, func(int, int) float64 { return math.Inf(-1) }))
-	s.ids = p.updated(p.given(name+".ids", native.I32, rows, k, func(int, int) float64 { return 0 }))
-	spread := math.Sqrt(float64(c.d)) * float64(c.levels*(c.levels+1)) / 3 // of a product, in 256ths
-	met := make([]neighbour, c.metBefore)
-	for i := range rows {
-		for j := range met {
-			met[j] = neighbour{math.Round(spread*p.random.NormFloat64()) / 256, float64(j + j%2*1_000_000)}
-		}
-		rank(met)
-		for at, n := range met[:min(k, len(met))] {
-			s.scores.set(i, at, n.score)
-			s.ids.set(i, at, n.id)
-		}
-	}
-	return s
-}
-
-func (s neighbourSide) block() native.NeighbourBlock {
-	return native.NeighbourBlock{
-		Vectors: s.vectors.matrix(), Penalty: s.penalty.matrix(), Scores: s.scores.matrix(), IDs: s.ids.matrix(), FirstID: s.firstID,
-	}
-}
-
-func (c meeting) build(p *problem) {
-	x, y := c.side(p, "x", c.m, c.kx, 10_000), c.side(p, "y", c.n, c.ky, 20_000)
-	screen := p.given("screen", native.F32, c.m, c.n, func(i, j int) float64 {
-		return dot(x.vectors.row(i), y.vectors.row(j)) + c.slack*float64(p.random.IntN(3)-1)
-	})
-	p.run = func(s *native.Stream) {
-		s.Neighbours(native.Neighbours{X: x.block(), Y: y.block(), Screen: screen.matrix(), Slack: float32(c.slack)})
-	}
-	p.reference = func() {
-		c.expectMerged(x, y)
-		c.expectMerged(y, x)
-	}
-}
-
-func (c meeting) expectMerged(own, other neighbourSide) {
-	for i := 0; own.scores != nil && i < own.scores.rows; i++ {
-		var list []neighbour
-		for at, score := range own.scores.row(i) {
-			list = append(list, neighbour{score, own.ids.at(i, at)})
-		}
-		for j := range other.vectors.rows {
-			list = append(list, neighbour{dot(own.vectors.row(i), other.vectors.row(j)) - other.penalty.at(0, j), float64(other.firstID + j)})
-		}
-		rank(list)
-		for at, n := range list[:own.scores.cols] {
-			own.ids.expectExactly(i, at, n.id)
-			if c.continuous {
-				own.scores.expect(i, at, n.score, sumSlack(c.d, float64(c.d)))
-			} else {
-				own.scores.expectExactly(i, at, n.score)
-			}
-		}
-	}
 }

@@ -1,0 +1,210 @@
+// Package clues finds what text and spelling, rather than word vectors, say about a pair of words.
+// It knows nothing of any one language.
+package clues
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/token"
+)
+
+const (
+	maxSentences     = 300_000 // of a language, sampled, that are searched for translations of each other
+	maxSentenceWords = 40      // distinct ones
+)
+
+// A Guess is a word of the other language and a weight.
+type Guess struct {
+	Word   int32
+	Weight float32
+}
+
+// Beliefs hold each word's likeliest translations with their probabilities, best first.
+type Beliefs [][]Guess
+
+// Of is the weight of a word among some guesses.
+func Of(guesses []Guess, word int32) float32 {
+	for _, g := range guesses {
+		if g.Word == word {
+			return g.Weight
+		}
+	}
+	return 0
+}
+
+// Best sorts guesses, the earlier word first among equals, and returns the first n.
+func Best(guesses []Guess, n int) []Guess {
+	slices.SortFunc(guesses, func(a, b Guess) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Word, b.Word)) })
+	return guesses[:min(n, len(guesses))]
+}
+
+// A tally adds weights by word, and is cleared in the time that it took to fill.
+type tally struct {
+	weights []float32
+	words   []int32
+}
+
+func newTally(words int) *tally { return &tally{weights: make([]float32, words)} }
+
+// add takes a weight above 0.
+func (t *tally) add(word int32, weight float32) {
+	if t.weights[word] == 0 {
+		t.words = append(t.words, word)
+	}
+	t.weights[word] += weight
+}
+
+func (t *tally) raise(word int32, weight float32) {
+	if weight > t.weights[word] {
+		t.add(word, weight-t.weights[word])
+	}
+}
+
+func (t *tally) clear() {
+	for _, word := range t.words {
+		t.weights[word] = 0
+	}
+	t.words = t.words[:0]
+}
+
+// best returns the n words with the highest scores, which are above 0.
+func (t *tally) best(n int, score func(word int32, weight float32) float32) []Guess {
+	var least float32
+	best := make([]Guess, 0, 2*n)
+	for _, word := range t.words {
+		if s := score(word, t.weights[word]); s > least {
+			if best = append(best, Guess{word, s}); len(best) == 2*n {
+				best = Best(best, n)
+				least = best[n-1].Weight
+			}
+		}
+	}
+	return Best(best, n)
+}
+
+func byWeight(_ int32, weight float32) float32 { return weight }
+
+// A Language is a vocabulary and what its texts show of it.
+type Language struct {
+	Words []string
+	ids   map[string]int32
+
+	counts    [][]float32 // by text and word
+	totals    []float32   // by text
+	sentences [][]int32   // of the monolingual texts, each with its words once
+	spelling
+}
+
+// Read counts the words in a language's texts. The first is its side of the parallel text; others may be nil.
+func Read(ctx context.Context, words []string, texts []corpus.Lines, random *rand.Rand) (*Language, error) {
+	l := &Language{Words: words, ids: make(map[string]int32, len(words)), totals: make([]float32, len(texts)), spelling: spell(words)}
+	for id, word := range slices.Backward(words) {
+		l.ids[word] = int32(id)
+	}
+	var tokens []string
+	var ids []int32
+	offered := 0
+	for i, text := range texts {
+		counts := make([]int64, len(words))
+		for line, err := range orNone(text) {
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return nil, err
+			}
+			tokens, ids = token.Words(tokens[:0], line), ids[:0]
+			for _, t := range tokens {
+				if id, found := l.ids[t]; found {
+					counts[id]++
+					ids = append(ids, id)
+				}
+			}
+			if i == 0 {
+				continue
+			}
+			if ids = distinct(ids); len(ids) > 1 && len(ids) <= maxSentenceWords {
+				if offered++; offered <= maxSentences {
+					l.sentences = append(l.sentences, slices.Clone(ids))
+				} else if at := random.IntN(offered); at < maxSentences {
+					l.sentences[at] = slices.Clone(ids)
+				}
+			}
+		}
+		l.counts = append(l.counts, make([]float32, len(words)))
+		var total int64
+		for id, n := range counts {
+			l.counts[i][id], total = float32(n), total+n
+		}
+		l.totals[i] = float32(total)
+	}
+	slices.SortFunc(l.sentences, slices.Compare)
+	l.sentences = slices.CompactFunc(l.sentences, slices.Equal)
+	return l, nil
+}
+
+func orNone(text corpus.Lines) corpus.Lines {
+	if text == nil {
+		return func(func(string, error) bool) {}
+	}
+	return text
+}
+
+// distinct keeps the first of each id, in place. It gives up on a line that is too long to be a sentence.
+func distinct(ids []int32) []int32 {
+	kept := ids[:0]
+	for _, id := range ids {
+		if len(kept) <= maxSentenceWords && !slices.Contains(kept, id) {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
+
+// ID finds a word.
+func (l *Language) ID(word string) (id int32, found bool) {
+	id, found = l.ids[word]
+	return id, found
+}
+
+// IsWord tells words from numbers and punctuation.
+func IsWord(t string) bool { return strings.ContainsFunc(t, unicode.IsLetter) }
+
+// InDomain is how often the monolingual texts hold a word.
+func (l *Language) InDomain(word int32) (n float32) {
+	for _, counts := range l.counts[1:] {
+		n += counts[word]
+	}
+	return n
+}
+
+func log(x float32) float32  { return float32(math.Log(float64(x))) }
+func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+
+// FrequencyClues is how many clues Frequencies gives.
+const FrequencyClues = 7
+
+// Frequencies appends how alike two words' frequencies are, in the texts that both languages have.
+func Frequencies(dst []float32, a *Language, s int32, b *Language, t int32) []float32 {
+	// The target's counts are scaled to the size of the source's text.
+	var overlap, sumS, sumT, missing, firstS, firstT float32
+	for i := range a.counts {
+		if a.totals[i] == 0 || b.totals[i] == 0 {
+			continue
+		}
+		x, y := a.counts[i][s], b.counts[i][t]*a.totals[i]/b.totals[i]
+		if i == 0 {
+			firstS, firstT = x, y
+			continue
+		}
+		overlap, sumS, sumT, missing = overlap+sqrt(x*y), sumS+x, sumT+y, missing+max(0, x-2*y)
+	}
+	all := (overlap + sqrt(firstS*firstT)) / sqrt((sumS+firstS)*(sumT+firstT)+1)
+	return append(dst,
+		(overlap+0.5)/sqrt((sumS+0.5)*(sumT+0.5)), all, missing/(sumS+2),
+		log((sumS+1)/(sumT+1))/2, log((firstS+3)/(firstT+3))/2, log(sumS+1)/4, log(sumT+1)/4)
+}

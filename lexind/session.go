@@ -1,0 +1,138 @@
+package lexind
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/godali/godali/native"
+	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
+)
+
+// A session is one call's use of a device. Like its stream, it does nothing more after an error or
+// once it is cancelled, and its results are then arbitrary: only loops need to ask.
+type session struct {
+	*native.Stream
+	ctx     context.Context
+	threads int
+	buffers []*native.Buffer
+	// blockProducts is how many multiplications one search of two blocks makes: about a second's worth.
+	blockProducts float64
+	shows         bool // whether searches show their progress
+}
+
+func run(ctx context.Context, dev *native.Device, f func(*session) error) error {
+	return dev.Run(func(stream *native.Stream) error {
+		s := &session{Stream: stream, ctx: ctx, threads: dev.Info().Threads, blockProducts: 8e11}
+		defer s.scope()()
+		err := f(s)
+		return cmp.Or(s.err(), err)
+	})
+}
+
+func (s *session) err() error { return cmp.Or(s.Err(), s.ctx.Err()) }
+
+// scope returns a function that frees the matrices made since.
+func (s *session) scope() func() {
+	kept := len(s.buffers)
+	return func() {
+		for _, b := range s.buffers[kept:] {
+			s.Free(b)
+		}
+		s.buffers = s.buffers[:kept]
+	}
+}
+
+func (s *session) matrix(t native.Type, rows, cols int) native.Matrix {
+	b := new(native.Buffer)
+	m := b.Matrix(t, rows, cols)
+	s.Alloc(b)
+	s.buffers = append(s.buffers, b)
+	return m
+}
+
+func (s *session) zeros(rows, cols int) native.Matrix { return s.matrix(native.F32, rows, cols) }
+
+func (s *session) put(rows, cols int, values []float32) native.Matrix {
+	m := s.zeros(rows, cols)
+	s.SetFloats(m, values)
+	return m
+}
+
+func (s *session) get(m native.Matrix) []float32 {
+	values := make([]float32, m.Rows()*m.Cols())
+	s.Floats(m, values)
+	return values
+}
+
+// pick copies some rows of m.
+func (s *session) pick(m native.Matrix, rows []int32) native.Matrix {
+	ids, picked := s.matrix(native.I32, 1, len(rows)), s.zeros(len(rows), m.Cols())
+	s.SetInts(ids, rows)
+	s.Gather(native.Gather{From: m, IDs: ids, To: picked})
+	return picked
+}
+
+// unit scales the rows of m to length 1, and returns m.
+func (s *session) unit(m native.Matrix) native.Matrix {
+	s.Gather(native.Gather{From: m, To: m, Unit: true})
+	return m
+}
+
+// normalise scales the rows of m to length 1, takes off their mean and scales them again. It returns m.
+func (s *session) normalise(m native.Matrix) native.Matrix {
+	defer s.scope()()
+	shift := s.zeros(1, m.Cols())
+	s.ColumnSums(shift, s.unit(m))
+	mean := s.get(shift)
+	for j := range mean {
+		mean[j] /= -float32(m.Rows())
+	}
+	s.SetFloats(shift, mean)
+	s.Gather(native.Gather{From: m, Shift: shift, To: m, Unit: true})
+	return m
+}
+
+// A factor is a matrix or its transpose.
+type factor struct {
+	native.Matrix
+	transposed bool
+}
+
+func plain(m native.Matrix) factor      { return factor{m, false} }
+func transposed(m native.Matrix) factor { return factor{m, true} }
+
+// product multiplies two or more factors, from the left.
+func (s *session) product(a factor, others ...factor) native.Matrix {
+	for _, b := range others {
+		rows, cols := a.Rows(), b.Cols()
+		if a.transposed {
+			rows = a.Cols()
+		}
+		if b.transposed {
+			cols = b.Rows()
+		}
+		c := s.zeros(rows, cols)
+		s.MatMul(native.MatMul{A: a.Matrix, TransposeA: a.transposed, B: b.Matrix, TransposeB: b.transposed, C: c})
+		a = plain(c)
+	}
+	return a.Matrix
+}
+
+// svd gives a = u diag(values) vt.
+func (s *session) svd(a native.Matrix) (u native.Matrix, values []float32, vt native.Matrix) {
+	d := a.Rows()
+	svd := native.SVD{A: a, U: s.zeros(d, d), VT: s.zeros(d, d), Values: s.zeros(1, d)}
+	s.SVD(svd)
+	return svd.U, s.get(svd.Values), svd.VT
+}
+
+// diagonal holds powers of singular values. Those that are negligible are first raised, so that it is finite.
+func (s *session) diagonal(values []float32, power float64) factor {
+	d := len(values)
+	m := make([]float32, d*d)
+	for i, v := range values {
+		m[i*d+i] = float32(math.Pow(float64(max(v, 1e-5*values[0], 1e-20)), power))
+	}
+	return plain(s.put(d, d, m))
+}
