@@ -11,8 +11,9 @@ import (
 
 // A hypothesis is a translation in the making.
 type hypothesis struct {
-	prefix
 	parent *hypothesis
+	last   int32
+	row    int     // in the step that took its last token
 	score  float32 // its log probability
 }
 
@@ -50,7 +51,7 @@ func (b *beam) advance(length int, ids []int32, scores []float32) {
 	var next []*hypothesis
 	for rank, i := range order {
 		parent := b.live[i/k]
-		h := &hypothesis{prefix{parent.sentence, ids[i], parent.slots}, parent, scores[i]}
+		h := &hypothesis{parent: parent, last: ids[i], score: scores[i]}
 		if ends := h.last == bpe.EOS || length == b.maxLength; !ends {
 			if next = append(next, h); len(next) == b.width {
 				break
@@ -72,25 +73,44 @@ func (b *beam) advance(length int, ids []int32, scores []float32) {
 // continuations is how many of a hypothesis's next tokens a beam needs: its width, after the reserved ids.
 func continuations(width int) int { return width + int(bpe.EOS) + 1 }
 
-// search translates a batch by beam search. A translation has at most maxLength(source) tokens.
-func search(ctx context.Context, s *native.Stream, d *decoder, sources [][]int32, width int, maxLength func(source []int32) int) ([][]int32, error) {
-	d.begin(s, sources)
+// A searcher runs beam search on any architecture.
+type searcher struct {
+	decoder     decoder
+	ids, scores native.Matrix // each hypothesis's best next tokens
+}
+
+func planSearcher(plan *native.Buffer, n decodable, limit batchLimit, width int) *searcher {
+	rows, k := stepRows(limit.rows), continuations(width)
+	return &searcher{n.planDecoder(plan, limit), plan.Matrix(native.I32, rows, k), plan.Matrix(native.F32, rows, k)}
+}
+
+// search translates a batch. A translation has at most maxLength(source) tokens.
+func (d *searcher) search(ctx context.Context, s *native.Stream, sources [][]int32, width int, maxLength func(source []int32) int) ([][]int32, error) {
+	end := s.Range("encode")
+	d.decoder.begin(s, sources)
+	end()
 	beams := make([]beam, len(sources))
 	for i, source := range sources {
-		beams[i] = beam{width: width, maxLength: maxLength(source), live: []*hypothesis{{prefix: prefix{sentence: i, last: bpe.BOS}}}}
+		beams[i] = beam{width: width, maxLength: maxLength(source), live: []*hypothesis{{last: bpe.BOS}}}
 	}
-	var prefixes []*prefix
+	var st step
 	for length := 1; ; length++ {
-		prefixes = prefixes[:0]
-		for _, b := range beams {
+		st.reset(length - 1)
+		for i, b := range beams {
 			for _, h := range b.live {
-				prefixes = append(prefixes, &h.prefix)
+				parent := i
+				if h.parent != nil {
+					parent = h.parent.row
+				}
+				h.row = st.live()
+				st.add(i, parent, h.last)
 			}
 		}
-		if len(prefixes) == 0 {
+		if st.live() == 0 {
 			break
 		}
-		ids, scores := d.step(s, prefixes)
+		st.pad()
+		ids, scores := d.best(s, &st)
 		if err := cmp.Or(s.Err(), ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -106,4 +126,15 @@ func search(ctx context.Context, s *native.Stream, d *decoder, sources [][]int32
 		translations[i] = b.best.tokens()
 	}
 	return translations, nil
+}
+
+// best takes a step, and returns each live row's best next tokens and their log probabilities.
+func (d *searcher) best(s *native.Stream, st *step) (ids []int32, scores []float32) {
+	defer s.Range("decoding step")()
+	live := st.live()
+	s.TopK(d.ids.Top(live), d.scores.Top(live), d.decoder.step(s, st).Top(live))
+	ids, scores = make([]int32, live*d.ids.Cols()), make([]float32, live*d.ids.Cols())
+	s.Ints(d.ids.Top(live), ids)
+	s.Floats(d.scores.Top(live), scores)
+	return ids, scores
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/godali/godali/native"
 )
 
-func withDecoder(t *testing.T, device *native.Device, working native.Type, k int, f func(*native.Stream, *decoder) error) {
+func withDecoder(t *testing.T, device *native.Device, working native.Type, width int, f func(*native.Stream, *searcher) error) {
 	layout, weights := smallModel()
 	var plan native.Buffer
 	n := planNetwork(&plan, layout, working, false)
-	d := planDecoder(&plan, n, batchLimit{rows: 400, sourceRows: 200, slots: 4000, length: 40}, k)
+	d := planSearcher(&plan, n, batchLimit{rows: 400, sourceRows: 200, slots: 4000, length: 40}, width)
 	require.NoError(t, device.Run(func(s *native.Stream) error {
 		s.Alloc(&plan)
 		defer s.Free(&plan)
@@ -54,23 +54,25 @@ func TestCachedStepsMatchTheReference(t *testing.T) {
 	eachType(t, 1e-4, 0.15, func(t *testing.T, device *native.Device, working native.Type, tolerance float64) {
 		r, sources := newReference(smallModel()), someSources(19) // enough for spare rows
 		target := slices.Repeat([]int32{5, 9, 3, 20, 11}, 7)      // past the first width of the history
-		withDecoder(t, device, working, r.vocabulary, func(s *native.Stream, d *decoder) error {
-			d.begin(s, sources)
-			var prefixes []*prefix
+		withDecoder(t, device, working, r.vocabulary-continuations(0), func(s *native.Stream, d *searcher) error {
+			d.decoder.begin(s, sources)
 			var want []rows
 			for i, source := range sources {
-				prefixes, want = append(prefixes, &prefix{sentence: i, last: bpe.BOS}), append(want, r.logProbabilities(i, source, target))
+				want = append(want, r.logProbabilities(i, source, target))
 			}
-			for position, next := range target {
-				ids, scores := d.step(s, prefixes)
+			var st step
+			for position, last := range append([]int32{bpe.BOS}, target[:len(target)-1]...) {
+				st.reset(position)
+				for i := range sources {
+					st.add(i, i, last)
+				}
+				st.pad()
+				ids, scores := d.best(s, &st)
 				worst := 0.0
 				for j, id := range ids {
 					worst = max(worst, math.Abs(want[j/r.vocabulary][position][id]-float64(scores[j])))
 				}
 				assert.Less(t, worst, tolerance, "position %d", position)
-				for _, p := range prefixes {
-					p.last = next
-				}
 			}
 			return nil
 		})
@@ -81,8 +83,8 @@ func TestCachedSearchMatchesUncached(t *testing.T) {
 	device, r, sources := openDevice(t, 2), newReference(smallModel()), someSources(7)
 	maxLength := func(source []int32) int { return len(source) + 2 }
 	for _, width := range []int{1, 4} {
-		withDecoder(t, device, native.F32, continuations(width), func(s *native.Stream, d *decoder) error {
-			got, err := search(t.Context(), s, d, sources, width, maxLength)
+		withDecoder(t, device, native.F32, width, func(s *native.Stream, d *searcher) error {
+			got, err := d.search(t.Context(), s, sources, width, maxLength)
 			for i := range got {
 				assert.Equal(t, uncachedSearch(r, sources[i], width, maxLength(sources[i])), got[i], "beam %d, sentence %d", width, i)
 			}

@@ -2,36 +2,26 @@ package gonmt
 
 import "github.com/godali/godali/native"
 
-// A decoder extends the hypotheses of a batch of sentences by one token a step. Each step's keys and
-// values go to new slots of a cache, and a hypothesis lists the slots of its past.
-type decoder struct {
+// A transformerDecoder puts each step's keys and values in new slots of a cache, and lists for each
+// hypothesis the slots of its past.
+type transformerDecoder struct {
 	*pass
-	histories           native.Matrix
-	logits, ids, scores native.Matrix
-	slots, nextSlot     int
+	histories, logits native.Matrix
+	slots, nextSlot   int
 
-	sources     packed
-	hostTokens  []native.Token
-	hostSpans   []native.Span
-	hostHistory []int32
+	sources           packed
+	hostSpans         []native.Span
+	hostHistory, past []int32 // of this step and the one before
 }
 
-// A batchLimit is the most that a decoder holds at once.
-type batchLimit struct {
-	rows, sourceRows, slots, length int
-}
-
-// planDecoder reserves a decoder that finds the best k continuations of each hypothesis.
-func planDecoder(plan *native.Buffer, n *network, limit batchLimit, k int) *decoder {
-	rows, sourceRows := roundRows(limit.rows, searchPrecision), roundRows(limit.sourceRows, batchPrecision)
+func (n *network) planDecoder(plan *native.Buffer, limit batchLimit) decoder {
+	rows, sourceRows := stepRows(limit.rows), roundRows(limit.sourceRows, batchPrecision)
 	longest := max(limit.length, rows)
 	encoder := planPass(plan, n, &n.encoder, nil, sourceRows, maxSpans(sourceRows), longest)
-	d := &decoder{
-		pass:      planPass(plan, n, &n.decoder, encoder, rows, roundRows(rows+1, 1), longest),
+	d := &transformerDecoder{
+		pass:      planPass(plan, n, &n.decoder, encoder, rows, stepSpans(rows), longest),
 		histories: plan.Matrix(native.I32, rows, historyWidth(limit.length)),
 		logits:    plan.Matrix(native.F32, rows, n.vocabulary),
-		ids:       plan.Matrix(native.I32, rows, k),
-		scores:    plan.Matrix(native.F32, rows, k),
 		slots:     limit.slots,
 	}
 	for i, sub := range n.decoder.sublayers {
@@ -45,9 +35,7 @@ func planDecoder(plan *native.Buffer, n *network, limit batchLimit, k int) *deco
 // historyWidth is the columns of history that are uploaded for hypotheses of that length.
 func historyWidth(length int) int { return max(32, roundRows(length, 0)) }
 
-// begin encodes source sentences, each ending in EOS, and empties the cache.
-func (d *decoder) begin(s *native.Stream, sources [][]int32) {
-	defer s.Range("encode")()
+func (d *transformerDecoder) begin(s *native.Stream, sources [][]int32) {
 	d.sources.reset()
 	for _, ids := range sources {
 		d.sources.add(ids, 0, false)
@@ -59,59 +47,42 @@ func (d *decoder) begin(s *native.Stream, sources [][]int32) {
 	d.nextSlot = 0
 }
 
-// A prefix is the start of a translation of one of the batch's sentences.
-type prefix struct {
-	sentence int
-	last     int32   // its last token, which the decoder has not seen yet
-	slots    []int32 // of the tokens before that one
-}
-
 // A stepKey holds all that decides the calls of a step.
 type stepKey struct {
-	decoder              *decoder
+	decoder              *transformerDecoder
 	rows, spans, history int
 }
 
-// step feeds each prefix its last token, and adds that token's slot to it. Prefixes are equally long and
-// ordered by sentence. It returns the best next tokens and their log probabilities, a row a prefix.
-func (d *decoder) step(s *native.Stream, prefixes []*prefix) (ids []int32, scores []float32) {
-	defer s.Range("decoding step")()
-	live, position := len(prefixes), len(prefixes[0].slots)
-	d.rows = roundRows(live, searchPrecision)
-	width := historyWidth(position + 1)
-	tokens, spans := d.hostTokens[:0], d.hostSpans[:0]
-	d.hostHistory = append(d.hostHistory[:0], make([]int32, d.rows*width)...)
-	history := d.hostHistory
-	for i, p := range prefixes {
-		p.slots = append(p.slots[:position:position], int32(d.nextSlot))
-		d.nextSlot++
-		copy(history[i*width:], p.slots)
-		tokens = append(tokens, native.Token{ID: p.last, Position: int32(position)})
-		if i == 0 || p.sentence != prefixes[i-1].sentence {
-			source := d.sources.spans[p.sentence]
-			spans = append(spans, native.Span{QueryStart: int32(i), KeyStart: source.KeyStart, Keys: source.Keys})
-		}
-		spans[len(spans)-1].Queries++
-	}
-	for i := live; i < d.rows; i++ {
-		tokens, history[i*width] = append(tokens, spareToken), int32(d.slots+i)
-	}
-	spans = append(spans, native.Span{QueryStart: int32(live), Queries: int32(d.rows - live)})
-	d.spans = roundRows(len(spans), 1)
-	d.hostTokens, d.hostSpans = tokens, padSpans(spans, d.spans)
-
+func (d *transformerDecoder) step(s *native.Stream, st *step) native.Matrix {
+	d.hostSpans = st.spans(d.hostSpans, d.sources.spans)
+	d.rows, d.spans = len(st.tokens), len(d.hostSpans)
+	width := d.extendHistory(st)
 	d.history = d.top(d.histories).ColRange(0, width)
-	s.SetTokens(d.top(d.tokens), d.hostTokens)
+	s.SetTokens(d.top(d.tokens), st.tokens)
 	s.SetSpans(d.crossSpans.Top(d.spans), d.hostSpans)
 	s.SetInts(d.history, d.hostHistory)
 	s.Replay(stepKey{d, d.rows, d.spans, width}, func() {
 		d.run(s)
 		d.forward(s, d.projection(), d.output(), d.top(d.logits), false)
-		s.TopK(d.top(d.ids), d.top(d.scores), d.top(d.logits))
 	})
+	return d.top(d.logits)
+}
 
-	ids, scores = make([]int32, live*d.ids.Cols()), make([]float32, live*d.ids.Cols())
-	s.Ints(d.ids.Top(live), ids)
-	s.Floats(d.scores.Top(live), scores)
-	return ids, scores
+// extendHistory gives each row its parent's slots and a new one, and returns the rows' width.
+func (d *transformerDecoder) extendHistory(st *step) int {
+	width, pastWidth := historyWidth(st.position+1), historyWidth(st.position)
+	d.hostHistory, d.past = append(d.past[:0], make([]int32, d.rows*width)...), d.hostHistory
+	for i, parent := range st.parents {
+		row := d.hostHistory[i*width:]
+		if i >= st.live() {
+			row[0] = int32(d.slots + i)
+			continue
+		}
+		if st.position > 0 {
+			copy(row, d.past[int(parent)*pastWidth:][:st.position])
+		}
+		row[st.position] = int32(d.nextSlot)
+		d.nextSlot++
+	}
+	return width
 }

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/native"
 )
@@ -20,59 +19,6 @@ const (
 	defaultWindow = 2048
 	windowTokens  = 1 << 18 // ends a window of very long lines early
 )
-
-// A Model is a translation model on a device. Goroutines may share it.
-type Model struct {
-	config   Config
-	subwords *bpe.Model
-	device   *native.Device
-	plan     native.Buffer
-	network  *network
-}
-
-// Load puts the model in a folder on a device, in the device's fastest precision. Close it when done.
-func Load(device *native.Device, dir string) (*Model, error) { return LoadAs(device, dir, "auto") }
-
-// LoadAs is [Load] in a chosen precision: "auto", "fp32" or "bf16".
-func LoadAs(device *native.Device, dir, precision string) (*Model, error) {
-	working, err := workingType(device, precision)
-	if err != nil {
-		return nil, err
-	}
-	f, err := readFolder(dir)
-	if err != nil {
-		return nil, err
-	}
-	return loadFolder(device, f, working)
-}
-
-func loadFolder(device *native.Device, f *folder, working native.Type) (*Model, error) {
-	m := &Model{config: f.Config, subwords: f.subwords, device: device}
-	m.network = planNetwork(&m.plan, f.layout, working, false)
-	err := device.Run(func(s *native.Stream) error {
-		s.Alloc(&m.plan)
-		m.network.load(s, f.weights)
-		return nil
-	})
-	if err != nil {
-		m.Close()
-		return nil, err
-	}
-	return m, nil
-}
-
-// Config describes the model.
-func (m *Model) Config() Config { return m.config }
-
-// Close releases the model's device memory.
-func (m *Model) Close() { m.free(&m.plan) }
-
-func (m *Model) free(plan *native.Buffer) {
-	_ = m.device.Run(func(s *native.Stream) error { // a closed device has already freed it
-		s.Free(plan)
-		return nil
-	})
-}
 
 // TranslateOptions say how to search.
 type TranslateOptions struct {
@@ -136,10 +82,10 @@ func (m *Model) Translate(ctx context.Context, lines iter.Seq2[string, error], o
 // A translator sorts sentences into batches and searches each.
 type translator struct {
 	*Model
-	beam    int
-	limit   batchLimit
-	plan    native.Buffer
-	decoder *decoder
+	beam     int
+	limit    batchLimit
+	plan     native.Buffer
+	searcher *searcher
 }
 
 func (m *Model) newTranslator(beam int) *translator {
@@ -150,7 +96,7 @@ func (m *Model) newTranslator(beam int) *translator {
 	for ; ; rows = max(beam, rows/2) { // the cache of so many may not fit on a card
 		t.plan = native.Buffer{}
 		t.limit = batchLimit{rows: rows, sourceRows: max(16*rows, longest), slots: max(128*rows, beam*longest), length: longest}
-		t.decoder = planDecoder(&t.plan, m.network, t.limit, continuations(beam))
+		t.searcher = planSearcher(&t.plan, m.network, t.limit, beam)
 		if t.plan.Bytes() <= (m.device.Info().FreeMemory-m.plan.Bytes())/2 || rows == beam {
 			return t
 		}
@@ -186,7 +132,7 @@ func (t *translator) translate(ctx context.Context, sources [][]int32) ([][]int3
 			if !t.plan.Allocated() {
 				s.Alloc(&t.plan)
 			}
-			results, err := search(ctx, s, t.decoder, batch, t.beam, t.maxLength)
+			results, err := t.searcher.search(ctx, s, batch, t.beam, t.maxLength)
 			for i, ids := range results {
 				translations[order[i]] = ids
 			}
