@@ -76,6 +76,12 @@ func IsNumber(token string) bool {
 	return c == digit
 }
 
+// IsUnspaced reports whether a token of Split is in a script that puts no spaces between words.
+func IsUnspaced(token string) bool {
+	c, _ := classAt(token, 0)
+	return c == unspaced
+}
+
 // next returns the bounds of the first token at or after s[i], which are both
 // len(s) if only white space is left.
 func next(s string, i int) (start, end int) {
