@@ -39,17 +39,22 @@ def generate_corpus(folder: Path, pairs: int, vocabulary: int) -> list[Path]:
     return paths
 
 
+def encode(godali: Path, tokenizer: Path, path: Path, ids: dict[bytes, int]) -> list[list[int]]:
+    """Split a file's lines into godali's subwords, which `ids` numbers as they first occur, and end each."""
+    with path.open("rb") as text:
+        pieces = subprocess.run([godali, "bpe", "apply", tokenizer], stdin=text, stdout=subprocess.PIPE, check=True)
+    lines = pieces.stdout.split(b"\n")[:-1]
+    return [[ids.setdefault(p, len(ids) + EOS + 1) for p in line.split()] + [EOS] for line in lines]
+
+
 def read_pairs(args: argparse.Namespace, tokenizer: Path) -> list[Pair]:
-    """Encode the corpus with godali's subwords, leaving out the pairs that it does."""
+    """Encode the corpus with godali's subwords."""
     ids: dict[bytes, int] = {}
-    sides = []
-    for path in args.corpus:
-        with path.open("rb") as text:
-            pieces = subprocess.run(
-                [args.godali, "bpe", "apply", tokenizer], stdin=text, stdout=subprocess.PIPE, check=True
-            )
-        lines = pieces.stdout.split(b"\n")[:-1]
-        sides.append([[ids.setdefault(p, len(ids) + EOS + 1) for p in line.split()] + [EOS] for line in lines])
+    return usable_pairs(*(encode(args.godali, tokenizer, path, ids) for path in args.corpus))
+
+
+def usable_pairs(*sides: list[list[int]]) -> list[Pair]:
+    """Pair sources with targets, leaving out the pairs that godali does."""
     return [(s, t) for s, t in zip(*sides, strict=True) if 1 < len(s) <= MAX_LENGTH and 1 < len(t) <= MAX_LENGTH]
 
 
