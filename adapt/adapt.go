@@ -14,6 +14,7 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/native"
 )
 
@@ -33,6 +34,7 @@ type run struct {
 	folder                  *folder
 	in                      inputs
 	givenBase, givenLexicon artifact // checked copies of Base and Lexicon
+	glossary                lexind.Lexicon
 	report                  Report
 }
 
@@ -65,6 +67,11 @@ func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 	if err := r.takeInputs(ctx, scratch); err != nil {
 		return nil, err
 	}
+	if r.Train == "" {
+		if r.in.train, err = r.ownPairs(ctx, scratch); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.adapt(ctx); err != nil {
 		return nil, err
 	}
@@ -82,10 +89,17 @@ func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
 			return err
 		}
 	}
-	if r.in, err = readInputs(ctx, r.Options, scratch); err != nil || r.Lexicon == "" {
+	if r.in, err = readInputs(ctx, r.Options, scratch); err != nil {
 		return err
 	}
-	r.givenLexicon, err = r.copyLexicon(ctx, filepath.Join(scratch, lexiconName))
+	if r.Glossary != "" {
+		if r.glossary, err = r.readGlossary(ctx); err != nil {
+			return err
+		}
+	}
+	if r.Lexicon != "" {
+		r.givenLexicon, err = r.copyLexicon(ctx, filepath.Join(scratch, lexiconName))
+	}
 	return err
 }
 
@@ -128,29 +142,10 @@ func (r *run) adapt(ctx context.Context) error {
 	return r.evaluate(ctx, base, adapted)
 }
 
-// lexicon returns the method's lexicon, or nil if it has none.
-func (r *run) lexicon(ctx context.Context) (*artifact, error) {
-	var lexicon artifact
-	var err error
-	switch {
-	case r.Method == "copy": // Currey et al. (2017)
-		return nil, nil
-	case r.Lexicon != "":
-		lexicon = r.givenLexicon
-	default:
-		lexicon, err = r.supervisedLexicon(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.report.Lexicon, err = r.domainTerms(ctx, lexicon)
-	return &lexicon, err
-}
-
 // results lists the names that this run may replace or remove. A lexicon or base model that is its input is left alone.
 func (r *run) results() []string {
 	names := append(r.pseudoNames(), reportJSONName, reportHTMLName)
-	if !sameFile(r.Lexicon, filepath.Join(r.Out, lexiconName)) {
+	if !sameFile(r.Lexicon, filepath.Join(r.Out, lexiconName)) && !sameFile(r.Glossary, filepath.Join(r.Out, lexiconName)) {
 		names = append(names, lexiconName)
 	}
 	if r.Until == "" {

@@ -109,7 +109,7 @@ func TestAdaptingHelps(t *testing.T) {
 func TestOnlyWhatChangedIsRedone(t *testing.T) {
 	f := newFixture(t, 160)
 	f.Until = "lexicon"
-	assert.Equal(t, "seed vectors-de vectors-en lexicon", f.made())
+	assert.Equal(t, "align vectors-de vectors-en lexicon", f.made())
 	f.Until = ""
 	assert.Equal(t, "pseudo subwords base fine-tune", f.made())
 	for _, s := range f.run().Stages {
@@ -139,9 +139,9 @@ func TestDamagedStageIsRedone(t *testing.T) {
 	f := newFixture(t, 160)
 	f.Until = "lexicon"
 	report := f.run()
-	f.write(filepath.Join(report.Stages[0].Folder, lexiconName), "hunde\tcats\t1\n")
+	f.write(filepath.Join(report.Stages[0].Folder, "seed.tsv"), "hunde\tcats\t1\n")
 	f.write(filepath.Join(report.Stages[1].Folder, recordName), "{")
-	assert.Equal(t, "seed vectors-de", f.made(), "they come out the same, so the lexicon stands")
+	assert.Equal(t, "align vectors-de", f.made(), "they come out the same, so the lexicon stands")
 }
 
 // onLog calls a function when a log line holds the given text.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/lexind"
 )
 
@@ -45,19 +46,21 @@ func TestWordForWord(t *testing.T) {
 		"der the 0.2", "die the 0.9", "das the 0.9", "ärzte doctors", "ich i", "über over", "dns dna",
 		"2005 2004", "0,5 0.5", "! .", ", and"))
 	require.NoError(t, err)
-	d, err := newDictionary(lexicon, stream("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"))
+	words, err := usualWords(lexicon, stream("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"))
 	require.NoError(t, err)
+	d := dictionary{words, glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{
-		"The doctors and I test the  DNA.": "Die Ärzte and ich test die  DNS.",
-		`1. "Over the dna"`:                `1. "Über die DNS"`,
-		"THE DOCTORS of mRNA-1273":         "DIE ÄRZTE of mRNA-1273",
-		"the 0.5 mg in 2004.":              "die 0,5 mg in 2004.",
+		"The Doctors Without Borders, without the doctors": "Die Ärzte ohne Grenzen, ohne die Ärzte",
+		"The doctors and I test the  DNA.":                 "Die Ärzte and ich test die  DNS.",
+		`1. "Over the dna"`:                                `1. "Über die DNS"`,
+		"THE DOCTORS of mRNA-1273":                         "DIE ÄRZTE of mRNA-1273",
+		"the 0.5 mg in 2004.":                              "die 0,5 mg in 2004.",
 	} {
 		got, _, _ := d.wordForWord(target)
 		assert.Equal(t, source, got)
 	}
-	_, words, translated := d.wordForWord("The 3 nurses.")
-	assert.Equal(t, []int{2, 1}, []int{words, translated})
+	_, all, translated := d.wordForWord("The 3 nurses.")
+	assert.Equal(t, []int{2, 1}, []int{all, translated})
 }
 
 func TestOnlyParagraphsAreSplit(t *testing.T) {

@@ -39,11 +39,12 @@ type parallel struct {
 // inputs are the texts of a run. Stages read only these copies, so a pipe can be read many
 // times, and a file that is edited during a run cannot leave a result under the wrong key.
 type inputs struct {
-	train  *parallel
-	dev    *parallel // or nil
-	tests  []*parallel
-	target text      // the domain's monolingual target text
-	mono   [2][]text // all monolingual text, by side, in an order that does not depend on which is the domain's
+	train   *parallel // without Train, nil until the base model has made pairs of its own
+	dev     *parallel // or nil
+	tests   []*parallel
+	target  text      // the domain's monolingual target text
+	domains [][2]text // all monolingual text, in an order that does not depend on which is the domain's
+	mono    [2][]text // the same, by side
 }
 
 // readInputs checks, hashes and copies every text into dir, in one pass.
@@ -70,6 +71,7 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 		if i == 0 {
 			in.target = sides[1]
 		}
+		in.domains = append(in.domains, sides)
 		for side, t := range sides {
 			if t.filled > 0 {
 				in.mono[side] = append(in.mono[side], t)
@@ -80,7 +82,11 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 		slices.SortFunc(texts, func(a, b text) int { return cmp.Compare(a.Hash, b.Hash) })
 		in.mono[side] = slices.CompactFunc(texts, func(a, b text) bool { return a.Hash == b.Hash })
 	}
-	in.train, err = s.parallel(ctx, o.Train)
+	slices.SortFunc(in.domains, func(a, b [2]text) int { return cmp.Compare(a[0].Hash+a[1].Hash, b[0].Hash+b[1].Hash) })
+	in.domains = slices.CompactFunc(in.domains, func(a, b [2]text) bool { return a[0].Hash+a[1].Hash == b[0].Hash+b[1].Hash })
+	if o.Train != "" {
+		in.train, err = s.parallel(ctx, o.Train)
+	}
 	return in, err
 }
 

@@ -4,61 +4,61 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/lexind"
-	"github.com/godali/godali/lexind/align"
-	"github.com/godali/godali/lexind/embed"
-	"github.com/godali/godali/lexind/vectors"
 )
 
 const termCount = 40 // lexicon rows in the report
 
-// supervisedLexicon is the induction of method dali-s (Hu et al. 2019, section 2.1).
-func (r *run) supervisedLexicon(ctx context.Context) (artifact, error) {
-	seed, err := r.seed(ctx)
+// lexicon returns the method's lexicon with the glossary over it, or nil if there is neither.
+func (r *run) lexicon(ctx context.Context) (*artifact, error) {
+	var lexicon artifact
+	var err error
+	switch {
+	case r.Lexicon != "":
+		lexicon = r.givenLexicon
+	case r.Method != "copy":
+		lexicon, err = r.induce(ctx)
+	case r.glossary == nil: // Currey et al. (2017)
+		return nil, nil
+	}
+	if err == nil && r.glossary != nil {
+		lexicon, err = r.withGlossary(ctx, lexicon)
+	}
 	if err != nil {
-		return artifact{}, err
+		return nil, err
 	}
-	var files [2][]artifact
-	for side := range files {
-		if files[side], err = r.vectors(ctx, side); err != nil {
-			return artifact{}, err
-		}
-	}
-	return r.lexiconStage(ctx, "lexicon", 1, []any{seed, files}, func() (lexind.Lexicon, error) {
-		pairs, err := readLexicon(ctx, seed.path)
-		if err != nil {
-			return nil, err
-		}
-		var spaces [2]*vectors.Vectors
-		for side := range spaces {
-			if spaces[side], err = readVectors(ctx, files[side]); err != nil {
+	r.report.Lexicon, err = r.domainTerms(ctx, lexicon)
+	return &lexicon, err
+}
+
+// withGlossary puts the glossary first, in place of every row that has one of its source or target words.
+func (r *run) withGlossary(ctx context.Context, lexicon artifact) (artifact, error) {
+	return r.lexiconStage(ctx, "glossary", []any{lexicon, r.glossary}, func() (rows lexind.Lexicon, err error) {
+		if lexicon.path != "" {
+			if rows, err = readLexicon(ctx, lexicon.path); err != nil {
 				return nil, err
 			}
 		}
-		return lexind.Induce(ctx, r.dev, spaces[0], spaces[1], lexind.MapOptions{Seed: pairs, Refinements: lexind.NoRefinement})
+		sources, targets := map[string]bool{}, map[string]bool{}
+		for _, e := range folded(r.glossary) {
+			sources[e.Source], targets[e.Target] = true, true
+		}
+		return slices.Concat(r.glossary, slices.DeleteFunc(rows, func(e lexind.Entry) bool { return sources[e.Source] || targets[e.Target] })), nil
 	})
 }
 
-func (r *run) seed(ctx context.Context) (artifact, error) {
-	return r.lexiconStage(ctx, "seed", 1, []any{r.in.train}, func() (lexind.Lexicon, error) {
-		return lexind.Seed(ctx, r.readPairs(ctx, r.in.train.prefix), align.Options{Threads: r.dev.Info().Threads})
-	})
-}
-
-func (r *run) lexiconStage(ctx context.Context, name string, version int, inputs []any, build func() (lexind.Lexicon, error)) (artifact, error) {
+func (r *run) lexiconStage(ctx context.Context, name string, inputs []any, build func() (lexind.Lexicon, error)) (artifact, error) {
 	return r.doOne(ctx, stage{
-		name: name, version: version, inputs: inputs, outputs: []string{lexiconName},
+		name: name, version: 1, inputs: inputs, outputs: []string{lexiconName},
 		build: func(dir string, report *Stage) error {
 			lexicon, err := build()
 			if err != nil {
@@ -70,41 +70,50 @@ func (r *run) lexiconStage(ctx context.Context, name string, version int, inputs
 	})
 }
 
-// vectors trains one language's word vectors on its parallel and monolingual text, and returns their matrix and word list.
-func (r *run) vectors(ctx context.Context, side int) ([]artifact, error) {
-	texts, o, names := r.in.side(side), r.vectorOptions(), []string{"vectors.npy", "words.txt"}
-	return r.do(ctx, stage{
-		name: "vectors-" + r.Langs[side], version: 1, inputs: []any{texts, o}, outputs: names,
-		build: func(dir string, report *Stage) error {
-			v, err := embed.Train(ctx, r.dev, readLines(ctx, texts...), o)
-			if err != nil {
-				return err
-			}
-			report.Precision, report.Figures = "fp32", figures{"words": float64(len(v.Words)), "dimensions": float64(v.Dim)}
-			return cmp.Or(
-				atomicfile.Write(filepath.Join(dir, names[0]), func(w io.Writer) error {
-					return vectors.WriteNPY(w, len(v.Words), v.Dim, v.Data)
-				}),
-				atomicfile.Write(filepath.Join(dir, names[1]), func(w io.Writer) error {
-					_, err := fmt.Fprintln(w, strings.Join(v.Words, "\n"))
-					return err
-				}))
-		},
-	})
+func readLexicon(ctx context.Context, path string) (lexind.Lexicon, error) {
+	return lexind.ReadLexicon(ctx, path, corpus.ReadLines(ctx, corpus.Options{}, path))
 }
 
-func readVectors(ctx context.Context, files []artifact) (*vectors.Vectors, error) {
-	v, err := vectors.Read(ctx, files[0].path, 0)
+func folded(lexicon lexind.Lexicon) lexind.Lexicon {
+	lexicon = slices.Clone(lexicon)
+	for i, e := range lexicon {
+		lexicon[i].Source, lexicon[i].Target = token.Fold(e.Source), token.Fold(e.Target)
+	}
+	return lexicon
+}
+
+func isPhrase(term string) bool { return len(token.Words(nil, term)) > 1 }
+
+// readGlossary checks the glossary that the user gave. Its entries are certain, whatever scores it holds.
+func (r *run) readGlossary(ctx context.Context) (lexind.Lexicon, error) {
+	entries, err := lexind.ReadLexicon(ctx, r.Glossary, corpus.ReadLines(ctx, r.textOptions(), r.Glossary))
 	if err != nil {
 		return nil, err
 	}
-	words, err := os.ReadFile(files[1].path)
-	v.Words = strings.Split(strings.TrimSuffix(string(words), "\n"), "\n")
-	return v, err
+	for i := range entries {
+		entries[i].Score = 1
+	}
+	found, swapped := map[int]bool{}, map[int]bool{}
+	targets, sources := glossary.New(pairsOf(entries), glossary.Target), glossary.New(pairsOf(entries), glossary.Source)
+	for line, err := range readLines(ctx, r.in.target) {
+		if err != nil {
+			return nil, err
+		}
+		for m := range targets.Matches(line) {
+			found[m.Entry] = true
+		}
+		for m := range sources.Matches(line) {
+			swapped[m.Entry] = true
+		}
+	}
+	return entries, r.reportCoverage(ctx, r.Glossary, len(entries), len(found), len(swapped), "")
 }
 
-func readLexicon(ctx context.Context, path string) (lexind.Lexicon, error) {
-	return lexind.ReadLexicon(ctx, path, corpus.ReadLines(ctx, corpus.Options{}, path))
+func pairsOf(lexicon lexind.Lexicon) (pairs [][2]string) {
+	for _, e := range lexicon {
+		pairs = append(pairs, [2]string{e.Source, e.Target})
+	}
+	return pairs
 }
 
 // copyLexicon checks a lexicon that the user gave, and saves it at path in our own form.
@@ -113,9 +122,7 @@ func (r *run) copyLexicon(ctx context.Context, path string) (artifact, error) {
 	if err != nil {
 		return artifact{}, err
 	}
-	for i, e := range lexicon {
-		lexicon[i].Source, lexicon[i].Target = token.Fold(e.Source), token.Fold(e.Target)
-	}
+	lexicon = folded(lexicon)
 	if err := r.checkCoverage(ctx, lexicon); err != nil {
 		return artifact{}, err
 	}
@@ -125,7 +132,6 @@ func (r *run) copyLexicon(ctx context.Context, path string) (artifact, error) {
 	return newArtifact(path)
 }
 
-// checkCoverage says how much of a user's lexicon applies to the domain's text, and refuses one that does not apply at all.
 func (r *run) checkCoverage(ctx context.Context, lexicon lexind.Lexicon) error {
 	counts, err := countWords(lexicon, readLines(ctx, r.in.target))
 	if err != nil {
@@ -135,14 +141,20 @@ func (r *run) checkCoverage(ctx context.Context, lexicon lexind.Lexicon) error {
 	for _, e := range lexicon {
 		usable += min(*counts[e.Target], 1)
 		swapped += min(*counts[e.Source], 1)
-		if len(token.Words(nil, e.Target)) > 1 {
+		if isPhrase(e.Target) {
 			phrases++
 		}
 	}
-	message := fmt.Sprintf("%s: %d of its %d rows translate a word of the domain's %s text", r.Lexicon, usable, len(lexicon), r.Langs[1])
+	var note string
 	if phrases > 0 {
-		message += fmt.Sprintf("; %d have a phrase as their target, and are not used", phrases)
+		note = fmt.Sprintf("; %d have a phrase as their target, which only --glossary can use", phrases)
 	}
+	return r.reportCoverage(ctx, r.Lexicon, len(lexicon), usable, swapped, note)
+}
+
+// reportCoverage says how much of a user's file applies to the domain's text, and refuses one that does not apply at all.
+func (r *run) reportCoverage(ctx context.Context, name string, rows, usable, swapped int, note string) error {
+	message := fmt.Sprintf("%s: %d of its %d rows translate a word of the domain's %s text%s", name, usable, rows, r.Langs[1], note)
 	if swapped > usable {
 		message += fmt.Sprintf("; %d would if the columns were swapped (the first must be %s)", swapped, r.Langs[0])
 	}
@@ -190,8 +202,9 @@ func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err
 			return nil, err
 		}
 	}
+	best := bestByTarget(lexicon)
 	for _, e := range lexicon {
-		if n := *counts[0][e.Target]; n > 0 && e.Source != e.Target && isWord(e.Target) {
+		if n := *counts[0][e.Target]; n > 0 && e == best[e.Target] && e.Source != e.Target && isWord(e.Target) {
 			terms = append(terms, Term{Source: e.Source, Target: e.Target, Score: e.Score, Count: n})
 		}
 	}

@@ -13,22 +13,23 @@ import (
 	"github.com/godali/godali/lexind/embed"
 )
 
-// Options say what to adapt, and how. Langs, Train, Mono and Out are required.
+// Options say what to adapt, and how. Langs, Mono, Out, and Train or Base are required.
 //
 // A corpus is a prefix (data/train finds train.de and train.en, plain, .gz or .zst), two paths
 // joined by a comma, or one TSV or TMX file. Monolingual text takes the first two forms;
 // its two files are unrelated, and one may be absent.
 type Options struct {
 	Langs     [2]string `json:"langs"`                // source and target
-	Train     string    `json:"train"`                // out-of-domain corpus
+	Train     string    `json:"train"`                // out-of-domain corpus; without it, Base's translations of the source text stand in
 	Dev       string    `json:"dev,omitempty"`        // out-of-domain corpus that validates the base model, and is scored
 	Base      string    `json:"base,omitempty"`       // model folder to adapt; empty trains one on Train
 	Mono      string    `json:"mono"`                 // the domain's monolingual text
 	ExtraMono []string  `json:"extra_mono,omitempty"` // more text for subwords and word vectors
 	Tests     []string  `json:"tests,omitempty"`      // corpora to score before and after
 	Lexicon   string    `json:"lexicon,omitempty"`    // file of word pairs that replaces induction
+	Glossary  string    `json:"glossary,omitempty"`   // file of terms and phrases that win over the lexicon
 
-	Method      string `json:"method"`                 // "dali-s" (also "") or "copy"
+	Method      string `json:"method"`                 // "dali" (also ""), "dali-s", "dali-u" or "copy"
 	Preset      string `json:"preset"`                 // see [gonmt.Preset]
 	TrainTokens int64  `json:"train_tokens,omitempty"` // the base model's budget in target subwords; 0 is the preset's
 	TuneTokens  int64  `json:"tune_tokens,omitempty"`  // the same for fine-tuning
@@ -63,7 +64,7 @@ func (o Options) vectorOptions() embed.Options {
 // configure checks all that can be checked without reading a corpus, and fills in the defaults.
 func (r *run) configure() (err error) {
 	presetGiven := r.Preset != ""
-	r.Method, r.Preset, r.Beam = cmp.Or(r.Method, "dali-s"), cmp.Or(r.Preset, "small"), cmp.Or(r.Beam, gonmt.DefaultBeam)
+	r.Method, r.Preset, r.Beam = cmp.Or(r.Method, "dali"), cmp.Or(r.Preset, "small"), cmp.Or(r.Beam, gonmt.DefaultBeam)
 	if err := cmp.Or(r.checkSettings(), r.checkFiles()); err != nil {
 		return err
 	}
@@ -97,10 +98,12 @@ func (o Options) checkSettings() error {
 	switch {
 	case err != nil:
 		return err
-	case o.Train == "" || o.Mono == "" || o.Out == "":
-		return fault.Input("--train, --mono and --out are required")
-	case o.Method != "dali-s" && o.Method != "copy":
-		return fault.Input("unknown method %q: use dali-s or copy", o.Method)
+	case o.Mono == "" || o.Out == "":
+		return fault.Input("--mono and --out are required")
+	case o.Train == "" && o.Base == "":
+		return fault.Input("give --train, --base or both")
+	case !slices.Contains([]string{"dali", "dali-s", "dali-u", "copy"}, o.Method):
+		return fault.Input("unknown method %q: use dali, dali-s, dali-u or copy", o.Method)
 	case o.Until != "" && o.Until != "lexicon" && o.Until != "pseudo":
 		return fault.Input("--until takes lexicon or pseudo, not %q", o.Until)
 	case o.Method == "copy" && (o.Lexicon != "" || o.Until == "lexicon"):
@@ -119,11 +122,8 @@ func (o Options) checkSettings() error {
 
 // checkFiles finds the files of every text.
 func (o Options) checkFiles() error {
-	corpora := append([]string{o.Train}, o.Tests...)
-	if o.Dev != "" {
-		corpora = append(corpora, o.Dev)
-	}
-	files := []string{o.Lexicon}
+	corpora := append(slices.DeleteFunc([]string{o.Train, o.Dev}, func(spec string) bool { return spec == "" }), o.Tests...)
+	files := []string{o.Lexicon, o.Glossary}
 	for _, spec := range corpora {
 		paths, err := corpus.Files(spec, o.Langs)
 		if err != nil {
@@ -138,6 +138,8 @@ func (o Options) checkFiles() error {
 			return err
 		case i == 0 && paths[1] == "":
 			return fault.Input("--mono %s has no %s text, from which the pairs for fine-tuning are made", spec, o.Langs[1])
+		case i == 0 && paths[0] == "" && o.Train == "":
+			return fault.Input("--mono %s has no %s text for the base model to translate; add it, or give --train", spec, o.Langs[0])
 		case i == 0 && paths[0] == "" && o.induces():
 			return fault.Input("--mono %s has no %s text, which inducing a lexicon needs; add it, or use --lexicon or --method copy", spec, o.Langs[0])
 		}

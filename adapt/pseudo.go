@@ -11,6 +11,7 @@ import (
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/lexind"
@@ -23,28 +24,48 @@ const (
 	paragraphBytes = 200
 )
 
-// A dictionary maps case-folded target words to source words in their usual spelling.
-type dictionary map[string]string
+// A dictionary says what the target language's words and terms become.
+type dictionary struct {
+	words map[string]string // case-folded, to source words in their usual spelling
+	terms *glossary.Glossary
+}
 
-// wordForWord back-translates a target sentence (Hu et al. 2019, section 2.2). Words that the
-// dictionary lacks are copied as they are. It also counts the words, and those it translated.
+// A draft is a source sentence in the making, with the number of target words so far, and of those translated.
+type draft struct {
+	strings.Builder
+	words, translated int
+}
+
+// wordForWord back-translates a target sentence (Hu et al. 2019, section 2.2): first the glossary's
+// terms, then word by word. Words that the dictionary lacks are copied as they are.
 func (d dictionary) wordForWord(sentence string) (source string, words, translated int) {
-	var b strings.Builder
-	for t := range token.Split(sentence) {
-		out, known := d[token.Fold(t.Text)]
+	var b draft
+	done := 0
+	for m := range d.terms.Matches(sentence) {
+		d.addWords(&b, sentence[done:m.Start])
+		b.WriteString(m.Translation)
+		n := len(token.Words(nil, sentence[m.Start:m.End]))
+		b.words, b.translated, done = b.words+n, b.translated+n, m.End
+	}
+	d.addWords(&b, sentence[done:])
+	return b.String(), b.words, b.translated
+}
+
+func (d dictionary) addWords(b *draft, text string) {
+	for t := range token.Split(text) {
+		out, known := d.words[token.Fold(t.Text)]
 		if !known {
 			out = t.Text
 		}
 		if isWord(t.Text) {
 			if known {
-				out = capitaliseLike(t.Text, out, words == 0)
-				translated++
+				out = capitaliseLike(t.Text, out, b.words == 0)
+				b.translated++
 			}
-			words++
+			b.words++
 		}
 		b.WriteString(t.Space + out)
 	}
-	return b.String(), words, translated
 }
 
 // capitaliseLike gives source the capitals that belong to the sentence rather than to the
@@ -65,15 +86,21 @@ func capitaliseLike(target, source string, first bool) string {
 
 func isWord(t string) bool { return t != "" && !token.IsPunct(t) && !token.IsNumber(t) }
 
-// newDictionary takes each target word's highest-scoring row, the first among equals, and spells its
-// source word as sourceText mostly does. It ignores rows that would change a number or a punctuation mark.
-func newDictionary(lexicon lexind.Lexicon, sourceText corpus.Lines) (dictionary, error) {
+// bestByTarget takes each target word's highest-scoring row, the first among equals.
+// It ignores rows that would change a number or a punctuation mark.
+func bestByTarget(lexicon lexind.Lexicon) map[string]lexind.Entry {
 	best := map[string]lexind.Entry{}
 	for _, e := range lexicon {
 		if old, ok := best[e.Target]; (!ok || e.Score > old.Score) && mayTranslate(e.Source, e.Target) {
 			best[e.Target] = e
 		}
 	}
+	return best
+}
+
+// usualWords gives each target word its best source word, spelled as sourceText mostly does.
+func usualWords(lexicon lexind.Lexicon, sourceText corpus.Lines) (map[string]string, error) {
+	best := bestByTarget(lexicon)
 	spellings := map[string]spellingCounts{}
 	for _, e := range best {
 		spellings[e.Source] = nil
@@ -81,7 +108,7 @@ func newDictionary(lexicon lexind.Lexicon, sourceText corpus.Lines) (dictionary,
 	if err := countSpellings(spellings, sourceText); err != nil {
 		return nil, err
 	}
-	d := dictionary{}
+	d := map[string]string{}
 	for target, e := range best {
 		d[target] = spellings[e.Source].usual(e.Source)
 	}
@@ -160,18 +187,18 @@ func (r *run) pseudo(ctx context.Context, lexicon *artifact) ([]artifact, error)
 	names := r.pseudoNames()
 	inputs := []any{names, r.in.target}
 	if lexicon != nil {
-		inputs = append(inputs, lexicon, r.in.side(0))
+		inputs = append(inputs, lexicon, r.glossary, r.in.side(0))
 	}
 	return r.do(ctx, stage{
 		name: "pseudo", version: 1, inputs: inputs, outputs: names,
 		build: func(dir string, report *Stage) error {
-			var d dictionary
+			d := dictionary{terms: glossary.New(pairsOf(r.glossary), glossary.Target)}
 			if lexicon != nil {
 				entries, err := readLexicon(ctx, lexicon.path)
 				if err != nil {
 					return err
 				}
-				if d, err = newDictionary(entries, readLines(ctx, r.in.side(0)...)); err != nil {
+				if d.words, err = usualWords(entries, readLines(ctx, r.in.side(0)...)); err != nil {
 					return err
 				}
 			}

@@ -26,6 +26,15 @@ func totalWeight(guesses []clues.Guess) (total float32) {
 	return total
 }
 
+func addWeight(guesses []clues.Guess, word int32, weight float32) []clues.Guess {
+	at := slices.IndexFunc(guesses, func(g clues.Guess) bool { return g.Word == word })
+	if at < 0 {
+		return append(guesses, clues.Guess{Word: word, Weight: weight})
+	}
+	guesses[at].Weight += weight
+	return guesses
+}
+
 // holdOut picks the words to learn from: those with a clear translation, above all if the domains use them.
 func (r *ranking) holdOut() {
 	for side, sp := range r.spaces {
@@ -63,11 +72,7 @@ func (r *ranking) believe(side int, atEnd bool) clues.Beliefs {
 		})
 		open := total - totalWeight(guesses)
 		for _, g := range r.ranked[side][word] {
-			at := slices.IndexFunc(guesses, func(link clues.Guess) bool { return link.Word == g.Word })
-			if at < 0 {
-				at, guesses = len(guesses), append(guesses, clues.Guess{Word: g.Word})
-			}
-			guesses[at].Weight += open * g.Weight
+			guesses = addWeight(guesses, g.Word, open*g.Weight)
 		}
 		for _, g := range clues.Best(guesses, guessesKept) {
 			beliefs[word] = append(beliefs[word], clues.Guess{Word: g.Word, Weight: g.Weight / total})

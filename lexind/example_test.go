@@ -20,7 +20,7 @@ func ExampleInduce() {
 		panic(err)
 	}
 	defer dev.Close()
-	lexicon, err := lexind.Induce(context.Background(), dev, german, english, seed)
+	lexicon, err := lexind.Induce(context.Background(), dev, german, english, lexind.MapOptions{Seed: seed})
 	if err != nil {
 		panic(err)
 	}

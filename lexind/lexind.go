@@ -35,11 +35,18 @@ func SeedOf(ctx context.Context, alignment *align.Alignment) (Lexicon, error) {
 	if len(pairs) == 0 {
 		return nil, errors.New("the seed lexicon is empty, as no words were linked: give more parallel text, and check that its lines translate each other")
 	}
-	seed := make(Lexicon, len(pairs))
+	return counted(pairs), nil
+}
+
+// LinksOf is [align.Alignment.LinkedWords] as a lexicon. A score is the number of links.
+func LinksOf(alignment *align.Alignment) Lexicon { return counted(alignment.LinkedWords()) }
+
+func counted(pairs []align.WordPair) Lexicon {
+	lexicon := make(Lexicon, len(pairs))
 	for i, p := range pairs {
-		seed[i] = Entry{p.Source, p.Target, float32(p.Count)}
+		lexicon[i] = Entry{p.Source, p.Target, float32(p.Count)}
 	}
-	return seed, nil
+	return lexicon
 }
 
 // Induce returns a lexicon of Hu et al. (2019): the words that are each other's nearest by CSLS once the source

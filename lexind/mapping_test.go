@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/godali/godali/internal/fault"
@@ -34,15 +35,30 @@ func rotatedPair(n, dim int, noise float64) (source, target *vectors.Vectors, tr
 	return source, target, truth
 }
 
+// normalised has rows of unit length, less their mean, and of unit length again.
+func normalised(v *vectors.Vectors) *mat.Dense {
+	m, mean := dense(v), make([]float64, v.Dim)
+	unit := func(x []float64) { floats.Scale(1/floats.Norm(x, 2), x) }
+	for i := range v.Words {
+		unit(m.RawRowView(i))
+		floats.AddScaled(mean, 1/float64(len(v.Words)), m.RawRowView(i))
+	}
+	for i := range v.Words {
+		floats.Sub(m.RawRowView(i), mean)
+		unit(m.RawRowView(i))
+	}
+	return m
+}
+
 func TestMapMatchesGonum(t *testing.T) {
-	const n, dim = blockRows + 77, 19
+	const n, dim = 1101, 19
 	source, target, seed := rotatedPair(n, dim, 1)
 	before := slices.Clone(source.Data)
-	m, err := Map(t.Context(), openDevice(t, 2), source, target, seed)
+	m, err := Map(t.Context(), openDevice(t, 2), source, target, MapOptions{Seed: seed, Refinements: NoRefinement})
 	require.NoError(t, err)
 	assert.Equal(t, before, source.Data, "the input is left alone")
 
-	x := dense(normalised(source))
+	x := normalised(source)
 	var product, u, v, w, mapped mat.Dense
 	var svd mat.SVD
 	product.Mul(dense(m.Target).T(), x)
@@ -57,12 +73,14 @@ func TestMapMatchesGonum(t *testing.T) {
 
 func TestNormalisingLeavesOutZeroRows(t *testing.T) {
 	v := &vectors.Vectors{Words: []string{"a", "zero", "b"}, Dim: 2, Data: []float32{3e30, 0, 0, 0, 0, 1e-30}}
-	assert.InDeltaSlice(t, []float32{0.70711, -0.70711, 0, 0, -0.70711, 0.70711}, normalised(v).Data, 1e-5)
+	m, err := Map(t.Context(), openDevice(t, 1), v, v, MapOptions{Seed: IdenticalWords(v, v)})
+	require.NoError(t, err)
+	assert.InDeltaSlice(t, []float32{0.70711, -0.70711, 0, 0, -0.70711, 0.70711}, m.Target.Data, 1e-5)
 }
 
 func TestInduceFindsWordsOutsideTheSeed(t *testing.T) {
 	source, target, truth := rotatedPair(500, 32, 0.3)
-	lexicon, err := Induce(t.Context(), openDevice(t, 2), source, target, truth[:100])
+	lexicon, err := Induce(t.Context(), openDevice(t, 2), source, target, MapOptions{Seed: truth[:100]})
 	require.NoError(t, err)
 	assert.Equal(t, pairsOf(truth), pairsOf(lexicon))
 }
@@ -71,7 +89,7 @@ func TestASmallSeedGivesAnOrthogonalMappingAndAWarning(t *testing.T) {
 	const dim = 50
 	source, target, truth := rotatedPair(60, dim, 0)
 	ctx, log := logged(t)
-	m, err := Map(ctx, openDevice(t, 1), source, target, truth[:3])
+	m, err := Map(ctx, openDevice(t, 1), source, target, MapOptions{Seed: truth[:3]})
 	require.NoError(t, err)
 	assert.Contains(t, log.String(), "3 seed pairs are too few")
 	var square mat.Dense
@@ -90,23 +108,22 @@ func TestSeedCoverage(t *testing.T) {
 		{"essen", "eat", 1}, {"ESSEN", "Food", 1}, {"haus", "house", 1}, {"Haus", "house", 1}, {"grün", "green", 1},
 		{"null", "green", 1}, {"das Haus", "the house", 1}, {"hund", "dog", 1},
 	}
-	x, y, err := seedSpaces(ctx, source, target, seed)
+	pairs, err := usablePairs(ctx, spaceOf(source), spaceOf(target), seed)
 	require.NoError(t, err)
-	assert.Equal(t, []int{1, 0, 2, 3}, x.rows)
-	assert.Equal(t, []int{1, 0, 2, 3}, y.rows)
+	assert.Equal(t, []match{{1, 1, 1}, {0, 0, 1}, {2, 2, 1}, {3, 3, 1}}, pairs)
 	assert.Contains(t, log.String(), "4 of 8 pairs are usable (50.0%)")
 
-	_, err = Map(ctx, dev, source, target, Lexicon{{"house", "haus", 1}})
+	_, err = Map(ctx, dev, source, target, MapOptions{Seed: Lexicon{{"house", "haus", 1}}})
 	require.ErrorIs(t, err, fault.ErrInput)
 	require.ErrorContains(t, err, "swapped")
-	_, err = Map(ctx, dev, source, target, Lexicon{{"hund", "dog", 1}})
+	_, err = Map(ctx, dev, source, target, MapOptions{Seed: Lexicon{{"hund", "dog", 1}}})
 	require.ErrorIs(t, err, fault.ErrInput)
 	assert.NotContains(t, err.Error(), "swapped")
 }
 
 func TestMapFailsOnVectorsThatAreAllAlike(t *testing.T) {
 	v := &vectors.Vectors{Words: strings.Fields("a b"), Dim: 2, Data: []float32{1, 2, 2, 4}}
-	_, err := Map(t.Context(), openDevice(t, 1), v, v, IdenticalWords(v, v))
+	_, err := Map(t.Context(), openDevice(t, 1), v, v, MapOptions{Seed: IdenticalWords(v, v)})
 	require.ErrorContains(t, err, "more text")
 	assert.NotErrorIs(t, err, fault.ErrInput)
 }
@@ -115,7 +132,7 @@ func BenchmarkMap(b *testing.B) {
 	source, target, truth := rotatedPair(50_000, 300, 1)
 	dev := openDevice(b, 0)
 	for b.Loop() {
-		_, err := Map(b.Context(), dev, source, target, truth[:20_000])
+		_, err := Map(b.Context(), dev, source, target, MapOptions{Seed: truth[:20_000]})
 		require.NoError(b, err)
 	}
 }

@@ -105,8 +105,7 @@ func (r *ranking) read(ctx context.Context, e Evidence) (err error) {
 		s, _ := r.text[0].ID(link.Source)
 		t, _ := r.text[1].ID(link.Target)
 		if link.Score > 0 && clues.IsWord(link.Source) == clues.IsWord(link.Target) {
-			r.links[0][s] = append(r.links[0][s], clues.Guess{Word: t, Weight: link.Score})
-			r.links[1][t] = append(r.links[1][t], clues.Guess{Word: s, Weight: link.Score})
+			r.links[0][s], r.links[1][t] = addWeight(r.links[0][s], t, link.Score), addWeight(r.links[1][t], s, link.Score)
 		}
 	}
 	return nil

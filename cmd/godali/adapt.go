@@ -17,6 +17,8 @@ import (
 
 func init() { register(newAdapt) }
 
+const glossaryUsage = "`FILE` of source and target terms that win over the lexicon; they keep their case and may be phrases"
+
 func newAdapt() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adapt",
@@ -31,14 +33,15 @@ func newAdapt() *cobra.Command {
 	}
 	var o adapt.Options
 	f := cmd.Flags()
-	f.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS`")
+	f.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS` (default with --base: its own translations of the source text)")
 	f.StringVar(&o.Dev, "dev", "", "out-of-domain `CORPUS` that validates the base model, and is scored before and after")
 	f.StringVar(&o.Base, "base", "", "`MODEL` folder to adapt, instead of training one")
 	f.StringVar(&o.Mono, "mono", "", "`PREFIX` of the domain's monolingual text")
 	f.StringArrayVar(&o.ExtraMono, "extra-mono", nil, "`PREFIX` of more text for subwords and word vectors (repeatable)")
 	f.StringArrayVar(&o.Tests, "test", nil, "`CORPUS` to score before and after (repeatable)")
 	f.StringVar(&o.Lexicon, "lexicon", "", "`FILE` of source and target words to use, instead of inducing a lexicon")
-	f.StringVar(&o.Method, "method", "dali-s", "`NAME` of the method: dali-s or copy")
+	f.StringVar(&o.Glossary, "glossary", "", glossaryUsage)
+	f.StringVar(&o.Method, "method", "dali", "`NAME` of the method: dali, dali-s, dali-u or copy")
 	f.StringVar(&o.Preset, "preset", "", "`NAME` of the model's size and training recipe: small (the default) or tiny")
 	f.Int64Var(&o.TrainTokens, "train-tokens", 0, "target subwords to train the base model on (default: the preset's)")
 	f.Int64Var(&o.TuneTokens, "tune-tokens", 0, "target subwords to fine-tune on (default: the preset's)")
@@ -47,7 +50,7 @@ func newAdapt() *cobra.Command {
 	f.StringVar(&o.Until, "until", "", "stop after this `stage`: lexicon or pseudo")
 	f.StringVar(&o.Out, "out", "", "`DIR` for the results and the cached stages")
 	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
-	markRequired(cmd, "train", "mono", "out")
+	markRequired(cmd, "mono", "out")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := refuseEmpty(cmd); err != nil {

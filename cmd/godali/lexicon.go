@@ -26,12 +26,16 @@ func newLexicon() *cobra.Command {
 	o, flags := adapt.Options{Until: "lexicon"}, cmd.Flags()
 	flags.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS`")
 	mono := flags.StringArray("mono", nil, "`PREFIX` of monolingual text (repeatable); the first needs both languages")
-	flags.StringVar(&o.Method, "method", "dali-s", "`NAME` of the method: dali-s")
+	flags.StringVar(&o.Glossary, "glossary", "", glossaryUsage)
+	flags.StringVar(&o.Method, "method", "dali", "`NAME` of the method: dali, dali-s or dali-u")
 	langs, text, device, seed, out := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, "`FILE` to write")
 	markRequired(cmd, "train", "mono", "out")
 	cmd.RunE = func(cmd *cobra.Command, morePrefixes []string) error {
-		if o.Method != "dali-s" {
-			return fault.Input("unknown method %q: use dali-s", o.Method)
+		if !slices.Contains([]string{"dali", "dali-s", "dali-u"}, o.Method) {
+			return fault.Input("unknown method %q: use dali, dali-s or dali-u", o.Method)
+		}
+		if err := refuseEmpty(cmd); err != nil {
+			return err
 		}
 		prefixes := slices.Concat(*mono, morePrefixes)
 		o.Mono, o.ExtraMono = prefixes[0], prefixes[1:]

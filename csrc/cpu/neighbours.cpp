@@ -7,7 +7,7 @@ namespace {
 constexpr int64_t kMostTileRows = 32 * kScreenRows;
 constexpr int64_t kTileElements = 120'000;  // of x, which stay in the L2 cache as floats and bytes
 constexpr int64_t kPartElements = 1 << 20;  // of y, which stay in the L3 cache while the tiles pass
-constexpr int kAhead = 3;                   // pairs whose vectors are on their way
+constexpr int kBatch = 512;  // pairs that are multiplied before any is offered
 
 template <class W>
 float dot(const float* x, const float* y, int d) {
@@ -43,20 +43,19 @@ struct Party {
   int64_t rows() const { return block.vectors.rows; }
   float penalty(int64_t i) const { return block.penalty.data ? row(block.penalty, 0)[i] : 0.f; }
 
+  // Whether a score may enter list i. The margin is put back in, with room for the rounding of that.
+  bool may_enter(int64_t i, float score) const { return score + 0x1p-18f >= screen.need[i] + screen.margin[i]; }
+
   void set_bar(int64_t i) const {
-    screen.need[i] =
-        block.scores.data ? row(block.scores, i)[block.scores.cols - 1] - screen.margin[i] : INFINITY;
+    screen.need[i] = block.scores.data ? row(block.scores, i)[block.scores.cols - 1] - screen.margin[i] : INFINITY;
   }
 
-  // Puts vector j of the other party in its place, if it has one, in list i.
-  void offer(int64_t i, const Party& other, int64_t j, float product) const {
-    if (!block.scores.data) return;
-    const float score = product - other.penalty(j);
-    const int32_t id = other.block.first_id + j, k = block.scores.cols;
+  // Puts a neighbour in its place, if it has one, in list i.
+  void offer(int64_t i, float score, int32_t id) const {
     float* scores = row(block.scores, i);
     int32_t* ids = row<int32_t>(block.ids, i);
     const auto beats = [&](int at) { return score > scores[at] || (score == scores[at] && id < ids[at]); };
-    int at = k - 1;
+    int at = block.scores.cols - 1;
     if (!beats(at)) return;
     for (; at > 0 && beats(at - 1); at--) {
       scores[at] = scores[at - 1];
@@ -66,43 +65,65 @@ struct Party {
     ids[at] = id;
     set_bar(i);
   }
-
-  void prefetch_vector(int64_t i) const {
-    for (int64_t j = 0; j < block.vectors.cols; j += 16) __builtin_prefetch(row(block.vectors, i) + j);
-  }
-  void prefetch_list(int64_t i) const {
-    __builtin_prefetch(row(block.scores, i));
-    __builtin_prefetch(row(block.ids, i));
-  }
 };
+
+// A pair that passed the screen.
+struct Pair {
+  int32_t rows[2];  // of x and of y
+  float product;
+};
+
+// Offers each party the pairs that may enter its lists. Few do, and sorting them out first spares a branch each.
+void offer_all(const Party* parties, const Pair* pairs, int count) {
+  for (int side = 0; side < 2; side++) {
+    const Party &own = parties[side], &other = parties[1 - side];
+    const auto score = [&](const Pair& p) { return p.product - other.penalty(p.rows[1 - side]); };
+    int chosen[kBatch], n = 0;
+    for (int p = 0; own.block.scores.data && p < count; p++) {
+      chosen[n] = p, n += own.may_enter(pairs[p].rows[side], score(pairs[p]));
+    }
+    for (int c = 0; c < n; c++) {
+      __builtin_prefetch(row(own.block.scores, pairs[chosen[c]].rows[side]));
+      __builtin_prefetch(row(own.block.ids, pairs[chosen[c]].rows[side]));
+    }
+    for (int c = 0; c < n; c++) {
+      const Pair& p = pairs[chosen[c]];
+      own.offer(p.rows[side], score(p), other.block.first_id + p.rows[1 - side]);
+    }
+  }
+}
 
 // Lets up to kMostTileRows vectors of x, from i on, meet kScreenCols of y, from j on.
 template <class W>
-void meet(const Screen& screen, const Party& x, int64_t i, int64_t rows, const Party& y, int64_t j) {
-  uint64_t passed[kMostTileRows];
+void meet(const Screen& screen, const Party* parties, int64_t i, int64_t rows, int64_t j) {
+  const gd_matrix &x = parties[0].block.vectors, &y = parties[1].block.vectors;
+  uint64_t passed[kMostTileRows], columns = 0;
   screen.run(i, round_up(rows, kScreenRows), j, passed);
-  uint16_t busy[kMostTileRows], pairs[kMostTileRows * kScreenCols];
-  int busy_rows = 0, count = 0;
-  for (int r = 0; r < rows; r++) busy[busy_rows] = r, busy_rows += passed[r] != 0;
-  const uint64_t real = ~uint64_t{0} >> (kScreenCols - std::min(kScreenCols, y.rows() - j));
-  for (int b = 0; b < busy_rows; b++) {
-    for (uint64_t bits = passed[busy[b]] & real; bits; bits &= bits - 1) {
-      pairs[count++] = busy[b] * kScreenCols + __builtin_ctzll(bits);
-    }
+  const uint64_t real = ~uint64_t{0} >> (kScreenCols - std::min(kScreenCols, y.rows - j));
+  int busy[kMostTileRows], busy_rows = 0;
+  for (int r = 0; r < rows; r++) {
+    columns |= passed[r] &= real;
+    busy[busy_rows] = r, busy_rows += passed[r] != 0;
   }
-  uint64_t fetched = 0;
-  for (int p = -kAhead; p < count; p++) {
-    if (p + kAhead < count) {
-      const int column = pairs[p + kAhead] % kScreenCols;
-      if (!(fetched >> column & 1)) y.prefetch_vector(j + column), y.prefetch_list(j + column);
-      fetched |= uint64_t{1} << column;
-      x.prefetch_list(i + pairs[p + kAhead] / kScreenCols);
+  for (; columns; columns &= columns - 1) {
+    const float* vector = row(y, j + __builtin_ctzll(columns));
+    for (int64_t e = 0; e < y.cols; e += 16) __builtin_prefetch(vector + e, 0, 2);
+  }
+  // Each turn takes one pair from each row that has any left, so that no loop's length is a surprise.
+  while (busy_rows > 0) {
+    Pair pairs[kBatch];
+    int count = 0;
+    while (busy_rows > 0 && count + busy_rows <= kBatch) {
+      int left = 0;
+      for (int b = 0; b < busy_rows; b++) {
+        const int r = busy[b];
+        pairs[count].rows[0] = i + r, pairs[count++].rows[1] = j + __builtin_ctzll(passed[r]);
+        busy[left] = r, left += (passed[r] &= passed[r] - 1) != 0;
+      }
+      busy_rows = left;
     }
-    if (p < 0) continue;
-    const int64_t a = i + pairs[p] / kScreenCols, b = j + pairs[p] % kScreenCols;
-    const float product = dot<W>(row(x.block.vectors, a), row(y.block.vectors, b), x.block.vectors.cols);
-    x.offer(a, y, b, product);
-    y.offer(b, x, a, product);
+    for (Pair* p = pairs; p < pairs + count; p++) p->product = dot<W>(row(x, p->rows[0]), row(y, p->rows[1]), x.cols);
+    offer_all(parties, pairs, count);
   }
 }
 
@@ -112,8 +133,8 @@ void neighbours(gd_device& device, const gd_neighbours_args& a) {
   const int64_t m = a.x.vectors.rows, n = a.y.vectors.rows, d = a.x.vectors.cols;
   if (m == 0 || n == 0) return;
   const Screen screen(device, a.x.vectors, a.y.vectors);
-  const Party x{a.x, screen.x}, y{a.y, screen.y};
-  for (const Party& party : {x, y}) {
+  const Party parties[2] = {{a.x, screen.x}, {a.y, screen.y}};
+  for (const Party& party : parties) {
     for (int64_t i = 0; i < party.rows(); i++) {
       party.set_bar(i);
       party.screen.give[i] = party.penalty(i) - party.screen.margin[i];
@@ -130,7 +151,7 @@ void neighbours(gd_device& device, const gd_neighbours_args& a) {
       const int64_t bottom = std::min(m, (part + 1) * height), left = (part + round) % parts * width;
       for (int64_t i = part * height; i < bottom; i += tile) {
         for (int64_t j = left; j < std::min(n, left + width); j += kScreenCols) {
-          meet<decltype(worker)>(screen, x, i, std::min(tile, bottom - i), y, j);
+          meet<decltype(worker)>(screen, parties, i, std::min(tile, bottom - i), j);
         }
       }
     });

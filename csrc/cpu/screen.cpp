@@ -31,7 +31,7 @@ void screen_patch(const Screen& s, int64_t i, int64_t j, int column, uint64_t* p
     for (int v = 0; v < kVectors; v++) columns[v] = reinterpret_cast<const Ints*>(y)[v];
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; r++) {
-      const Ints four = Ints{} + *reinterpret_cast<const int32_t*>(x + r * depth);
+      const Ints four = Unit::broadcast(*reinterpret_cast<const int32_t*>(x + r * depth));
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; v++) Unit::add_products(sums[r][v], four, columns[v]);
     }
@@ -71,6 +71,7 @@ struct Vnni {
   static constexpr int kRows = 6, kVectors = 4, kLanes = 16;
   typedef int32_t Ints __attribute__((vector_size(64)));
   using Mask = uint16_t;
+  GD_VNNI static Ints broadcast(int32_t x) { return (Ints)_mm512_set1_epi32(x); }
   GD_VNNI static void add_products(Ints& sums, const Ints& x, const Ints& y) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(y));
   }
@@ -84,6 +85,7 @@ struct Avx2 {
   static constexpr int kRows = 4, kVectors = 2, kLanes = 8;
   typedef int32_t Ints __attribute__((vector_size(32)));
   using Mask = uint8_t;
+  GD_AVX2 static Ints broadcast(int32_t x) { return (Ints)_mm256_set1_epi32(x); }
   GD_AVX2 static void add_products(Ints& sums, const Ints& x, const Ints& y) {
     Ints t;
     asm("vpmaddubsw %3, %2, %1\n vpmaddwd %4, %1, %1\n vpaddd %1, %0, %0"

@@ -168,13 +168,13 @@ func TestMappingAndCSLSFollowTheCPU(t *testing.T) {
 		}
 	}
 	cpu, options := openCPU(t), lexind.CSLSOptions{Top: 3, Direction: lexind.Forward}
-	mapped, err := lexind.Map(t.Context(), cpu, source, target, seed)
+	mapped, err := lexind.Map(t.Context(), cpu, source, target, lexind.MapOptions{Seed: seed, Refinements: 1})
 	require.NoError(t, err)
 	want, err := lexind.CSLS(t.Context(), cpu, mapped.Source, mapped.Target, options)
 	require.NoError(t, err)
 	require.Len(t, want, 3*words)
 	inBothOrders(t, func(t *testing.T, card *native.Device) {
-		onCard, err := lexind.Map(t.Context(), card, source, target, seed)
+		onCard, err := lexind.Map(t.Context(), card, source, target, lexind.MapOptions{Seed: seed, Refinements: 1})
 		require.NoError(t, err)
 		assert.Less(t, distance(mapped.W, onCard.W), 1e-5)
 		got, err := lexind.CSLS(t.Context(), card, mapped.Source, mapped.Target, options)

@@ -20,15 +20,15 @@ const minSaving = 2
 // a merge saves one id an occurrence, and a character of n bytes saves n-1. So a
 // character always enters the alphabet before a merge needs it.
 func Learn(ctx context.Context, text iter.Seq2[string, error], size int) (*Model, error) {
-	return learn(ctx, text, size, false)
+	return learnFrom(ctx, text, size, false)
 }
 
 // LearnFolded is Learn for a vocabulary whose pieces are in lower case, with marks for capitals.
 func LearnFolded(ctx context.Context, text iter.Seq2[string, error], size int) (*Model, error) {
-	return learn(ctx, text, size, true)
+	return learnFrom(ctx, text, size, true)
 }
 
-func learn(ctx context.Context, text iter.Seq2[string, error], size int, folded bool) (*Model, error) {
+func learnFrom(ctx context.Context, text iter.Seq2[string, error], size int, folded bool) (*Model, error) {
 	if size < MinSize {
 		return nil, fault.Input("a vocabulary of %d subwords is too small: the bytes and reserved ids alone take %d", size, MinSize)
 	}

@@ -3,6 +3,7 @@ package align
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/godali/godali/internal/progress"
@@ -12,12 +13,31 @@ import (
 // A WordPair is a case-folded word and its translation.
 type WordPair struct {
 	Source, Target string
-	Count          int64 // of the sentence pairs that hold both
+	Count          int64
+}
+
+// LinkedWords counts the symmetrised links between each two words. The commonest pairs come first.
+func (a *Alignment) LinkedWords() []WordPair {
+	counts := map[key]int64{}
+	for pair, links := range a.links {
+		sources, targets := a.text.source.sentence(pair), a.text.target.sentence(pair)
+		for _, l := range links {
+			counts[keyOf(sources[l.source], targets[l.target])]++
+		}
+	}
+	var pairs []WordPair
+	for _, k := range slices.Sorted(maps.Keys(counts)) {
+		s, t := k.split()
+		pairs = append(pairs, WordPair{a.text.source.words[s], a.text.target.words[t], counts[k]})
+	}
+	slices.SortStableFunc(pairs, func(x, y WordPair) int { return cmp.Compare(y.Count, x.Count) })
+	return pairs
 }
 
 // SeedLexicon is Algorithm 1 of Hu et al. (2019). It takes the pairs of words that either
 // direction links, less those that join punctuation to anything but itself, and goes through
 // them from the most frequent down, keeping each pair whose words are both still free.
+// A count is that of the sentence pairs that hold both words.
 func (a *Alignment) SeedLexicon(ctx context.Context) ([]WordPair, error) {
 	candidates, err := a.byFrequency(ctx)
 	if err != nil {

@@ -1,0 +1,145 @@
+package adapt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/lexind"
+	"github.com/godali/godali/lexind/align"
+	"github.com/godali/godali/lexind/embed"
+	"github.com/godali/godali/lexind/vectors"
+)
+
+// induce makes the method's lexicon.
+func (r *run) induce(ctx context.Context) (_ artifact, err error) {
+	var aligned []artifact // the seed, and the links
+	if r.Method != "dali-u" {
+		if aligned, err = r.align(ctx); err != nil {
+			return artifact{}, err
+		}
+	}
+	var files [2][]artifact
+	for side := range files {
+		if files[side], err = r.vectors(ctx, side); err != nil {
+			return artifact{}, err
+		}
+	}
+	inputs := []any{r.Method, aligned, files, r.in.train, r.in.domains, r.Seed}
+	if r.Train == "" {
+		inputs = append(inputs, r.glossary)
+	}
+	return r.lexiconStage(ctx, "lexicon", inputs, func() (lexind.Lexicon, error) {
+		var spaces [2]*vectors.Vectors
+		for side := range spaces {
+			if spaces[side], err = readVectors(ctx, files[side]); err != nil {
+				return nil, err
+			}
+		}
+		source, target := spaces[0], spaces[1]
+		switch r.Method {
+		case "dali-u": // Hu et al. (2019), section 2.1, without a seed
+			return lexind.Induce(ctx, r.dev, source, target, lexind.MapOptions{Method: lexind.Adversarial, RandomSeed: r.Seed})
+		case "dali-s": // and with one
+			seed, err := r.knownPairs(ctx, aligned[0], source, target)
+			if err != nil {
+				return nil, err
+			}
+			return lexind.Induce(ctx, r.dev, source, target, lexind.MapOptions{Seed: seed, Refinements: lexind.NoRefinement})
+		}
+		links, err := r.knownPairs(ctx, aligned[1], source, target)
+		if err != nil {
+			return nil, err
+		}
+		return lexind.Rank(ctx, r.dev, lexind.Evidence{Source: source, Target: target, Links: links, Texts: r.textsByDomain(ctx), RandomSeed: r.Seed})
+	})
+}
+
+func (r *run) textsByDomain(ctx context.Context) (texts [][2]iter.Seq2[string, error]) {
+	for _, domain := range append([][2]text{r.in.train.Sides}, r.in.domains...) {
+		var lines [2]iter.Seq2[string, error]
+		for side, t := range domain {
+			if t.filled > 0 {
+				lines[side] = readLines(ctx, t)
+			}
+		}
+		texts = append(texts, lines)
+	}
+	return texts
+}
+
+// knownPairs reads aligned words. Where they come from the base model's own translations,
+// the glossary and the words that are spelled alike join them.
+func (r *run) knownPairs(ctx context.Context, aligned artifact, source, target *vectors.Vectors) (lexind.Lexicon, error) {
+	const glossaryLinks = 10 // what an entry counts for
+	pairs, err := readLexicon(ctx, aligned.path)
+	if err != nil || r.Train != "" {
+		return pairs, err
+	}
+	for _, e := range folded(r.glossary) {
+		if !isPhrase(e.Source) && !isPhrase(e.Target) {
+			pairs = append(pairs, lexind.Entry{Source: e.Source, Target: e.Target, Score: glossaryLinks})
+		}
+	}
+	return append(pairs, lexind.IdenticalWords(source, target)...), nil
+}
+
+// align returns the seed of Algorithm 1, and all the links.
+func (r *run) align(ctx context.Context) ([]artifact, error) {
+	names := []string{"seed.tsv", "links.tsv"}
+	return r.do(ctx, stage{
+		name: "align", version: 1, inputs: []any{r.in.train}, outputs: names,
+		build: func(dir string, report *Stage) error {
+			alignment, err := align.Train(ctx, r.readPairs(ctx, r.in.train.prefix), align.Options{Threads: r.dev.Info().Threads})
+			if err != nil {
+				return err
+			}
+			seed, err := lexind.SeedOf(ctx, alignment)
+			if err != nil {
+				return err
+			}
+			links := lexind.LinksOf(alignment)
+			report.Figures = figures{"seed_pairs": float64(len(seed)), "linked_pairs": float64(len(links))}
+			return cmp.Or(atomicfile.Write(filepath.Join(dir, names[0]), seed.WriteTSV), atomicfile.Write(filepath.Join(dir, names[1]), links.WriteTSV))
+		},
+	})
+}
+
+// vectors trains one language's word vectors on its parallel and monolingual text, and returns their matrix and word list.
+func (r *run) vectors(ctx context.Context, side int) ([]artifact, error) {
+	texts, o, names := r.in.side(side), r.vectorOptions(), []string{"vectors.npy", "words.txt"}
+	return r.do(ctx, stage{
+		name: "vectors-" + r.Langs[side], version: 1, inputs: []any{texts, o}, outputs: names,
+		build: func(dir string, report *Stage) error {
+			v, err := embed.Train(ctx, r.dev, readLines(ctx, texts...), o)
+			if err != nil {
+				return err
+			}
+			report.Precision, report.Figures = "fp32", figures{"words": float64(len(v.Words)), "dimensions": float64(v.Dim)}
+			return cmp.Or(
+				atomicfile.Write(filepath.Join(dir, names[0]), func(w io.Writer) error {
+					return vectors.WriteNPY(w, len(v.Words), v.Dim, v.Data)
+				}),
+				atomicfile.Write(filepath.Join(dir, names[1]), func(w io.Writer) error {
+					_, err := fmt.Fprintln(w, strings.Join(v.Words, "\n"))
+					return err
+				}))
+		},
+	})
+}
+
+func readVectors(ctx context.Context, files []artifact) (*vectors.Vectors, error) {
+	v, err := vectors.Read(ctx, files[0].path, 0)
+	if err != nil {
+		return nil, err
+	}
+	words, err := os.ReadFile(files[1].path)
+	v.Words = strings.Split(strings.TrimSuffix(string(words), "\n"), "\n")
+	return v, err
+}
