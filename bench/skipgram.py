@@ -37,12 +37,17 @@ def read_lines(paths: list[Path]) -> Iterator[str]:
         yield from data.decode().rstrip("\n").split("\n")
 
 
+def tokenize(line: str) -> list[str]:
+    """Return the lower-cased tokens of a line."""
+    return TOKEN.findall(unicodedata.normalize("NFC", line.lower()))
+
+
 def prepare(paths: list[Path], lines: int | None, out: Path) -> int:
     """Write the text as lower-cased tokens between spaces, and count them."""
     count = 0
     with out.open("w", encoding="utf-8") as text:
         for line in itertools.islice(read_lines(paths), lines):
-            tokens = TOKEN.findall(unicodedata.normalize("NFC", line.lower()))
+            tokens = tokenize(line)
             count += len(tokens)
             print(*tokens, file=text)
     return count
