@@ -3,12 +3,8 @@ package adapt
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"iter"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/lexind"
@@ -31,14 +27,14 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 			return artifact{}, err
 		}
 	}
-	inputs := []any{r.Method, aligned, files, r.in.train, r.in.domains, r.Seed}
+	inputs := []any{r.Method, aligned, files, r.in.domains, r.Seed}
 	if r.Train == "" {
 		inputs = append(inputs, r.glossary)
 	}
 	return r.lexiconStage(ctx, "lexicon", inputs, func() (lexind.Lexicon, error) {
 		var spaces [2]*vectors.Vectors
 		for side := range spaces {
-			if spaces[side], err = readVectors(ctx, files[side]); err != nil {
+			if spaces[side], err = vectors.Read(ctx, files[side][0].path, 0); err != nil {
 				return nil, err
 			}
 		}
@@ -62,7 +58,7 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 }
 
 func (r *run) textsByDomain(ctx context.Context) (texts [][2]iter.Seq2[string, error]) {
-	for _, domain := range append([][2]text{r.in.train.Sides}, r.in.domains...) {
+	for _, domain := range r.in.domains {
 		var lines [2]iter.Seq2[string, error]
 		for side, t := range domain {
 			if t.filled > 0 {
@@ -113,33 +109,16 @@ func (r *run) align(ctx context.Context) ([]artifact, error) {
 
 // vectors trains one language's word vectors on its parallel and monolingual text, and returns their matrix and word list.
 func (r *run) vectors(ctx context.Context, side int) ([]artifact, error) {
-	texts, o, names := r.in.side(side), r.vectorOptions(), []string{"vectors.npy", "words.txt"}
+	texts, o, names := r.in.side(side), r.vectorOptions(), []string{"vectors.npy", vectors.WordsPath("vectors.npy")}
 	return r.do(ctx, stage{
-		name: "vectors-" + r.Langs[side], version: 1, inputs: []any{texts, o}, outputs: names,
+		name: "vectors-" + r.Langs[side], version: 2, inputs: []any{texts, o}, outputs: names,
 		build: func(dir string, report *Stage) error {
 			v, err := embed.Train(ctx, r.dev, readLines(ctx, texts...), o)
 			if err != nil {
 				return err
 			}
 			report.Precision, report.Figures = "fp32", figures{"words": float64(len(v.Words)), "dimensions": float64(v.Dim)}
-			return cmp.Or(
-				atomicfile.Write(filepath.Join(dir, names[0]), func(w io.Writer) error {
-					return vectors.WriteNPY(w, len(v.Words), v.Dim, v.Data)
-				}),
-				atomicfile.Write(filepath.Join(dir, names[1]), func(w io.Writer) error {
-					_, err := fmt.Fprintln(w, strings.Join(v.Words, "\n"))
-					return err
-				}))
+			return v.Save(filepath.Join(dir, names[0]))
 		},
 	})
-}
-
-func readVectors(ctx context.Context, files []artifact) (*vectors.Vectors, error) {
-	v, err := vectors.Read(ctx, files[0].path, 0)
-	if err != nil {
-		return nil, err
-	}
-	words, err := os.ReadFile(files[1].path)
-	v.Words = strings.Split(strings.TrimSuffix(string(words), "\n"), "\n")
-	return v, err
 }

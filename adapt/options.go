@@ -2,6 +2,8 @@ package adapt
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,6 +60,7 @@ func (o Options) vectorOptions() embed.Options {
 		v.Dim, v.Window, v.Subsample = 32, 3, 0.01
 	}
 	v.Seed = o.Seed
+	fmt.Sscan(os.Getenv("K_VEC"), &v.Dim, &v.Window, &v.Epochs, &v.Subsample) //KNOB
 	return v
 }
 

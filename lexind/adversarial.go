@@ -10,13 +10,13 @@ import (
 )
 
 var (
-	adversaryWords     = int(knob("AW", 20_000)) // of each language, the most frequent, that the discriminator sees
-	adversaryBatch     = int(knob("AB", 128))    // words of each language in a step
+	adversaryWords     = int(knob("AW", 5000)) // of each language, the most frequent, that the discriminator sees
+	adversaryBatch     = int(knob("AB", 128))  // words of each language in a step
 	adversaryHidden    = int(knob("AH", 256))
 	adversarySteps     = int(knob("AS", 2)) // of the discriminator for each of the mapping
 	adversarySmoothing = knob("AM", 0.1)
-	adversaryRate      = knob("AR", 1e-3)
-	mappingRate        = knob("MR", 1e-3)
+	adversaryRate      = knob("AR", 4e-3)
+	mappingRate        = knob("MR", 0.8)
 	epochSteps         = int(knob("ES", 500))
 	epochs             = int(knob("EP", 10))
 )
@@ -39,11 +39,16 @@ func (p mapper) adversarial() native.Matrix {
 			g.teachMapping()
 			task.Add(1)
 		}
+		if slices.ContainsFunc(p.get(g.w), notFinite) {
+			break
+		}
 		t := p.try(g.w)
 		progress.Logf(p.ctx, "cos %.3f mutual %d", t.cosine, len(t.mutual))
 		if t.cosine > highest {
 			highest = t.cosine
 			p.Convert(best, g.w)
+		} else {
+			g.rate *= knob("SHRINK", 1)
 		}
 		task.Note(fmt.Sprintf("mean cosine %.3f", highest))
 	}
@@ -55,6 +60,7 @@ type game struct {
 	mapper
 	discriminator *perceptron
 	mapping       learner
+	rate          float64
 	w, dW         native.Matrix // the mapping's weights and gradient, d x d
 	next, gram    native.Matrix
 
@@ -67,7 +73,7 @@ func (p mapper) newGame() *game {
 	d, n := p.x.Cols(), adversaryBatch
 	g := &game{
 		mapper: p, discriminator: p.newPerceptron(p.random, 2*n, d, adversaryHidden), mapping: p.newLearner(d * padded(d)),
-		next: p.zeros(d, d), gram: p.zeros(d, d),
+		rate: mappingRate / float64(d), next: p.zeros(d, d), gram: p.zeros(d, d),
 		ids: p.matrix(native.I32, 1, n), sources: p.zeros(n, d), batch: p.zeros(2*n, d), dMapped: p.zeros(n, d), scores: make([]float32, 2*n),
 	}
 	g.w, g.dW = g.mapping.weights.Reshape(d, d), g.mapping.gradient.Reshape(d, d)
@@ -109,7 +115,7 @@ func (g *game) teachDiscriminator() {
 func (g *game) teachMapping() {
 	g.discriminator.backward(g.session, g.batch.Top(adversaryBatch), g.judge(adversaryBatch, adversarySmoothing), g.dMapped)
 	g.MatMul(native.MatMul{A: g.dMapped, TransposeA: true, B: g.sources, C: g.dW})
-	g.mapping.step(g.session, mappingRate, float32(knob("B1", 0.5)), 0)
+	g.mapping.step(g.session, g.rate, float32(knob("B1", 0.5)), 0)
 	g.orthogonalise(g.next, g.w, g.gram, float32(knob("BETA", 0.1)))
 	g.Convert(g.w, g.next)
 }

@@ -56,8 +56,8 @@ func widen(x []float32) (wide []float64) {
 	return wide
 }
 
-// ranking lists the positions of scores from the highest down, the earlier first among equals.
-func ranking(scores []float64) []int {
+// ranked lists the positions of scores from the highest down, the earlier first among equals.
+func ranked(scores []float64) []int {
 	order := make([]int, len(scores))
 	for i := range order {
 		order[i] = i
@@ -90,10 +90,10 @@ func bruteForce(x, y space, o CSLSOptions) (lexicon Lexicon) {
 	}
 	var sourcesOf [][]int
 	for _, column := range columns {
-		sourcesOf = append(sourcesOf, ranking(column)[:min(o.Top, len(column))])
+		sourcesOf = append(sourcesOf, ranked(column)[:min(o.Top, len(column))])
 	}
 	for i, row := range rows {
-		for place, j := range ranking(row) {
+		for place, j := range ranked(row) {
 			forward, backward := place < o.Top, slices.Contains(sourcesOf[j], i)
 			if (forward || o.Direction == Backward) && (backward || o.Direction == Forward) {
 				lexicon = append(lexicon, Entry{x.word(i), y.word(j), float32(row[j])})

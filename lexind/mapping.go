@@ -35,7 +35,7 @@ const (
 	// NoRefinement as [MapOptions].Refinements leaves the first rotation as it is.
 	NoRefinement = -1
 	// DefaultAttempts is how often a method without a seed usually starts afresh before it gives up.
-	DefaultAttempts = 4
+	DefaultAttempts = 6
 )
 
 // MapOptions say how to map.

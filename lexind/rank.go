@@ -18,8 +18,7 @@ type Evidence struct {
 	Source, Target *vectors.Vectors
 	// Links are the words that an aligner joined, each scored by how often; see [LinksOf].
 	Links Lexicon
-	// Texts are lines of source and of target text: first the two sides of the aligned corpus, then
-	// each domain's monolingual text. Either of a domain's two may be nil.
+	// Texts are each domain's monolingual source and target lines. Either may be nil.
 	Texts      [][2]iter.Seq2[string, error]
 	RandomSeed uint64
 }
@@ -39,8 +38,8 @@ func Rank(ctx context.Context, dev *native.Device, e Evidence) (Lexicon, error) 
 	if err := checkMappable(e.Source, e.Target); err != nil {
 		return nil, err
 	}
-	if len(e.Links) == 0 || len(e.Texts) == 0 {
-		return nil, fault.Input("ranking needs aligned words, and the text that they came from")
+	if len(e.Links) == 0 {
+		return nil, fault.Input("ranking needs aligned words")
 	}
 	r := ranking{spaces: [2]space{spaceOf(e.Source), spaceOf(e.Target)}}
 	if err := r.read(ctx, e); err != nil {
@@ -140,7 +139,7 @@ func (r *ranking) round(last bool) error {
 	for side := range 2 {
 		text := r.text[side]
 		wanted := func(word int) bool {
-			return clues.IsWord(text.Words[word]) && (last || r.held[side][word] || text.InDomain(int32(word)) >= 2)
+			return clues.IsWord(text.Words[word]) && (last && knob0 == 1 || r.held[side][word] || text.InDomain(int32(word)) >= 2)
 		}
 		d := direction{
 			ranking: r, side: side, beliefs: beliefs, near: near, mapped: mapped, gaps: gaps,

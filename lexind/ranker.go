@@ -91,15 +91,20 @@ func (d *direction) ask(q *question, relatives *clues.Relatives) {
 		closest, _ := d.near[1-d.side].nearest.of(int(t))
 		q.clues = append(q.clues,
 			10*(cosine-penalty-scores[0]), 10*(cosine-penalty-d.near[d.side].penalty[s]), 4*cosine-2, 8*penalty-2, 10*(cosine-closest[0]),
-			2/float32(place+1), 2*rival, float32(knob0)*2*float32(math.Sqrt(float64(clues.Of(back, s)))))
+			2/float32(place+1), 2*rival, 2*float32(math.Sqrt(float64(clues.Of(back, s)))))
 		q.clues = clues.Frequencies(q.clues, from, s, to, t)
 		q.clues = clues.Spellings(q.clues, from, s, to, t)
 		q.clues = relatives.Clues(q.clues, t)
 		q.clues = d.gaps.Clues(q.clues, d.side, s, t)
+		for i := range clueCount {
+			if mask>>i&1 != 0 {
+				q.clues[len(q.clues)-clueCount+i] = 0
+			}
+		}
 	}
 }
 
-var knob0 = knob("BACK", 1)
+var knob0, mask = knob("ALL", 1), int(knob("MASK", 0))
 
 func (d *direction) askAll(questions []question, words []int32) []question {
 	questions = questions[:len(words)]

@@ -1,7 +1,9 @@
 package lexind
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
@@ -12,6 +14,7 @@ const refinementWords = 15_000
 
 // A trial is how a rotation pairs the frequent words.
 type trial struct {
+	w      native.Matrix
 	cosine float64 // the mean, of each source word with its best target by CSLS
 	mutual []match
 	words  int // of the smaller side
@@ -22,7 +25,7 @@ func (p mapper) try(w native.Matrix) trial {
 	x, y := p.languages(p.apply(w, top(p.x, refinementWords)), top(p.y, refinementWords), DefaultK)
 	forward := p.forward(x, y, 1, everyWord)
 	cosine := meanCosine(x, y, forward)
-	return trial{cosine, p.mutual(x, y, 1, forward), min(x.words(), y.words())}
+	return trial{w, cosine, p.mutual(x, y, 1, forward), min(x.words(), y.words())}
 }
 
 func meanCosine(x, y language, matches []match) (mean float64) {
@@ -41,29 +44,58 @@ func (p mapper) refine(w native.Matrix, rounds int) native.Matrix {
 	task := progress.Start(p.ctx, "refining", int64(rounds), "rounds")
 	defer task.Done()
 	last := p.try(w)
-	best, highest := w, last.cosine
+	best := last
 	for round := 0; round < rounds && len(last.mutual) > 0; round++ {
-		w = p.procrustes(last.mutual)
-		if last = p.try(w); last.cosine > highest {
-			best, highest = w, last.cosine
-		}
-		task.Note(fmt.Sprintf("mean cosine %.3f", highest))
+		last = p.try(p.procrustes(last.mutual))
+		best = slices.MaxFunc([]trial{best, last}, byCosine)
+		task.Note(fmt.Sprintf("mean cosine %.3f", best.cosine))
 		task.Add(1)
 	}
-	return best
+	return best.w
 }
+
+// Without a seed, a wrong rotation also ends up with near neighbours, and how near depends on the vectors.
+// So a rotation is trusted only if nearly all its neighbours are mutual, or if another start found it too.
+const (
+	plainlyMutual = 0.8 // of the words; wrong rotations reach about 0.5
+	leastAgreed   = 0.6 // of the mutual pairs
+)
 
 // attempt repeats a method without a seed until it converges.
 func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matrix, error) {
+	var earlier []trial
 	for i := 1; i <= attempts && p.err() == nil; i++ {
-		w := method()
-		t := p.try(w)
-		var score float32
-		for _, m := range t.mutual {
-			score += m.score / float32(t.words)
+		t := p.try(method())
+		mutual, best, agreed := float64(len(t.mutual))/float64(t.words), t, 0.0
+		for _, other := range earlier {
+			if share := t.agreement(other); share > agreed {
+				agreed, best = share, slices.MaxFunc([]trial{t, other}, byCosine)
+			}
 		}
-		progress.Logf(p.ctx, "attempt %d: mean cosine %.3f mutual %.3f score %.4f", i, t.cosine, float64(len(t.mutual))/float64(t.words), score)
-		return w, nil
+		progress.Logf(p.ctx, "attempt %d: mean cosine %.3f; %.0f%% of words have a mutual neighbour, and an earlier attempt shares %.0f%% of those",
+			i, t.cosine, 100*mutual, 100*agreed)
+		// A rotation can pair few words in any way.
+		if mutual >= plainlyMutual && t.words >= 10*p.x.Cols() {
+			return t.w, nil
+		}
+		if agreed >= leastAgreed {
+			return best.w, nil
+		}
+		earlier = append(earlier, t)
 	}
-	return native.Matrix{}, fmt.Errorf("the mapping did not converge in %d attempts", attempts)
+	return native.Matrix{}, fmt.Errorf("the mapping did not converge in %d attempt(s): give a seed lexicon, "+
+		"try self-learning or more attempts, or train the vectors on more text of one kind", attempts)
+}
+
+func byCosine(a, b trial) int { return cmp.Compare(a.cosine, b.cosine) }
+
+// agreement is the share of t's mutual pairs that the other has too.
+func (t trial) agreement(other trial) (share float64) {
+	for _, m := range t.mutual {
+		at, found := slices.BinarySearchFunc(other.mutual, m, func(a, b match) int { return cmp.Compare(a.source, b.source) })
+		if found && other.mutual[at].target == m.target {
+			share += 1 / float64(len(t.mutual))
+		}
+	}
+	return share
 }

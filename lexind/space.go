@@ -18,7 +18,7 @@ func checkSpaces(source, target *vectors.Vectors) error {
 		if v.Dim < 1 || v.Dim > vectors.MaxDim || len(v.Data) != len(v.Words)*v.Dim {
 			return fault.Input("%d values do not fill %d %s vectors of %d dimensions", len(v.Data), len(v.Words), side, v.Dim)
 		}
-		if at := slices.IndexFunc(v.Data, func(x float32) bool { return x-x != 0 }); at >= 0 {
+		if at := slices.IndexFunc(v.Data, notFinite); at >= 0 {
 			return fault.Input("the %s vector of %q is not finite", side, v.Words[at/v.Dim])
 		}
 		if isZero(v.Data) {
@@ -30,6 +30,8 @@ func checkSpaces(source, target *vectors.Vectors) error {
 	}
 	return nil
 }
+
+func notFinite(x float32) bool { return x-x != 0 }
 
 func isZero(x []float32) bool { return !slices.ContainsFunc(x, func(v float32) bool { return v != 0 }) }
 

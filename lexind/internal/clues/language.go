@@ -98,11 +98,11 @@ type Language struct {
 
 	counts    [][]float32 // by text and word
 	totals    []float32   // by text
-	sentences [][]int32   // of the monolingual texts, each with its words once
+	sentences [][]int32   // each with its words once
 	spelling
 }
 
-// Read counts the words in a language's texts. The first is its side of the parallel text; others may be nil.
+// Read counts the words in a language's monolingual texts, one for each domain. A text may be nil.
 func Read(ctx context.Context, words []string, texts []corpus.Lines, random *rand.Rand) (*Language, error) {
 	l := &Language{Words: words, ids: make(map[string]int32, len(words)), totals: make([]float32, len(texts)), spelling: spell(words)}
 	for id, word := range slices.Backward(words) {
@@ -123,9 +123,6 @@ func Read(ctx context.Context, words []string, texts []corpus.Lines, random *ran
 					counts[id]++
 					ids = append(ids, id)
 				}
-			}
-			if i == 0 {
-				continue
 			}
 			if ids = distinct(ids); len(ids) > 1 && len(ids) <= maxSentenceWords {
 				if offered++; offered <= maxSentences {
@@ -176,7 +173,7 @@ func IsWord(t string) bool { return strings.ContainsFunc(t, unicode.IsLetter) }
 
 // InDomain is how often the monolingual texts hold a word.
 func (l *Language) InDomain(word int32) (n float32) {
-	for _, counts := range l.counts[1:] {
+	for _, counts := range l.counts {
 		n += counts[word]
 	}
 	return n
@@ -186,25 +183,17 @@ func log(x float32) float32  { return float32(math.Log(float64(x))) }
 func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
 // FrequencyClues is how many clues Frequencies gives.
-const FrequencyClues = 7
+const FrequencyClues = 5
 
-// Frequencies appends how alike two words' frequencies are, in the texts that both languages have.
+// Frequencies appends how alike two words' frequencies are, in the domains that both languages have. Counts in the
+// parallel text are left out: they would give away the aligned words, and teach nothing about the others.
 func Frequencies(dst []float32, a *Language, s int32, b *Language, t int32) []float32 {
-	// The target's counts are scaled to the size of the source's text.
-	var overlap, sumS, sumT, missing, firstS, firstT float32
+	var overlap, sumS, sumT, missing float32
 	for i := range a.counts {
-		if a.totals[i] == 0 || b.totals[i] == 0 {
-			continue
+		if a.totals[i] > 0 && b.totals[i] > 0 {
+			x, y := a.counts[i][s], b.counts[i][t]*a.totals[i]/b.totals[i] // as in a text of the source's size
+			overlap, sumS, sumT, missing = overlap+sqrt(x*y), sumS+x, sumT+y, missing+max(0, x-2*y)
 		}
-		x, y := a.counts[i][s], b.counts[i][t]*a.totals[i]/b.totals[i]
-		if i == 0 {
-			firstS, firstT = x, y
-			continue
-		}
-		overlap, sumS, sumT, missing = overlap+sqrt(x*y), sumS+x, sumT+y, missing+max(0, x-2*y)
 	}
-	all := (overlap + sqrt(firstS*firstT)) / sqrt((sumS+firstS)*(sumT+firstT)+1)
-	return append(dst,
-		(overlap+0.5)/sqrt((sumS+0.5)*(sumT+0.5)), all, missing/(sumS+2),
-		log((sumS+1)/(sumT+1))/2, log((firstS+3)/(firstT+3))/2, log(sumS+1)/4, log(sumT+1)/4)
+	return append(dst, (overlap+0.5)/sqrt((sumS+0.5)*(sumT+0.5)), missing/(sumS+2), log((sumS+1)/(sumT+1))/2, log(sumS+1)/4, log(sumT+1)/4)
 }
