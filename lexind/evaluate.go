@@ -2,6 +2,7 @@ package lexind
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
@@ -59,11 +60,11 @@ func EvaluateSpaces(ctx context.Context, dev *native.Device, source, target *vec
 	if err != nil {
 		return Evaluation{}, err
 	}
-	lexicon, err := CSLS(ctx, dev, source, target, CSLSOptions{K: DefaultK, Top: evaluatedRanks, Direction: Forward})
+	o := CSLSOptions{K: DefaultK, Top: evaluatedRanks, Direction: Forward, Words: slices.Sorted(maps.Keys(covered))}
+	lexicon, err := CSLS(ctx, dev, source, target, o)
 	if err != nil {
 		return Evaluation{}, err
 	}
-	lexicon = slices.DeleteFunc(lexicon, func(e Entry) bool { return !covered[e.Source] })
 	return evaluate(translations(lexicon), covered, gold, seed), nil
 }
 

@@ -83,8 +83,8 @@ func readDictionary(ctx context.Context, text corpus.Options, path string) (lexi
 
 // readMappingSeed returns nil for a mapping that had no seed.
 func readMappingSeed(ctx context.Context, dir string) (lexind.Lexicon, error) {
-	path := filepath.Join(dir, "seed.tsv")
-	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+	path := filepath.Join(dir, mappedSeed)
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
 	// A seed drawn from the vectors has their words, which need not be UTF-8.

@@ -38,12 +38,10 @@ func TestAnalyzeMapping(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(succeed(t, "", append([]string{"analyze", "lexicon", dir, "--gold", gold, "--json"}, flags...)...)), &e))
 		return e.All
 	}
-	seed := filepath.Join(dir, "seed.tsv")
-	require.NoError(t, os.WriteFile(seed, []byte("hotel\thotel\t1\ntaxi\ttaxi\t1\n"), 0o600))
 	assert.Equal(t, lexind.Figures{Words: 4, InSeed: new(1), Covered: 2, Coverage: 50, P1: 100, P5: 100, P10: 100, Accuracy: 50}, analyze())
 	assert.Equal(t, new(4), analyze("--seed-lexicon", gold).InSeed)
 	assert.Equal(t, 1, analyze("--max-vocab", "4").Covered)
-	require.NoError(t, os.Remove(seed))
+	require.NoError(t, os.Remove(filepath.Join(dir, mappedSeed)))
 	assert.Nil(t, analyze().InSeed)
 }
 
