@@ -193,7 +193,7 @@ func TestSaveAndLoad(t *testing.T) {
 	for content, cause := range map[string]string{
 		good[:len(good)/2]: "damaged",
 		`{"model":{}}`:     "not a godali subword vocabulary",
-		strings.Replace(good, `"version":1`, `"version":2`, 1): "version 2",
+		strings.Replace(good, `"version":2`, `"version":3`, 1): "version 3",
 		strings.Replace(good, `"size":`, `"size":1`, 1):        "holds 263 pieces",
 		strings.Replace(good, `"ü"`, `"üü"`, 1):                "occurs twice",
 		strings.Replace(good, `"ü"`, `"ö"`, 1):                 "not both earlier pieces",

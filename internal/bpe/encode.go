@@ -59,7 +59,7 @@ func (m *Model) NewEncoder() *Encoder { return &Encoder{model: m} }
 // as if a space preceded it, except that an empty line has no ids.
 func (e *Encoder) Encode(dst []int32, line string) []int32 {
 	for word := range words(line) {
-		if len(word) == 1 && !(e.model.spec.Folded && mayFold(word[0])) {
+		if len(word) == 1 && (!e.model.spec.Folded || !mayFold(word[0])) {
 			dst = append(dst, firstByte+int32(word[0]))
 		} else {
 			dst = e.cache.appendWord(dst, word, e.segment)
