@@ -223,7 +223,7 @@ func TestPipesAreReadOnce(t *testing.T) {
 
 func TestBadInputStopsBeforeAnyStage(t *testing.T) {
 	for message, spoil := range map[string]func(f *fixture){
-		"unknown method":      func(f *fixture) { f.Method = "dali" },
+		"unknown method":      func(f *fixture) { f.Method = "guess" },
 		"unknown preset":      func(f *fixture) { f.Preset = "huge" },
 		"--until takes":       func(f *fixture) { f.Until = "base" },
 		"has no lexicon":      func(f *fixture) { f.Method, f.Until = "copy", "lexicon" },

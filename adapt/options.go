@@ -2,8 +2,6 @@ package adapt
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +10,7 @@ import (
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/lexind/embed"
 )
 
@@ -31,14 +30,16 @@ type Options struct {
 	Lexicon   string    `json:"lexicon,omitempty"`    // file of word pairs that replaces induction
 	Glossary  string    `json:"glossary,omitempty"`   // file of terms and phrases that win over the lexicon
 
-	Method      string `json:"method"`                 // "dali" (also ""), "dali-s", "dali-u" or "copy"
-	Preset      string `json:"preset"`                 // see [gonmt.Preset]
-	TrainTokens int64  `json:"train_tokens,omitempty"` // the base model's budget in target subwords; 0 is the preset's
-	TuneTokens  int64  `json:"tune_tokens,omitempty"`  // the same for fine-tuning
-	VocabSize   int    `json:"vocab_size,omitempty"`   // 0 is the preset's
-	Beam        int    `json:"beam"`                   // 0 is [gonmt.DefaultBeam]
-	Seed        uint64 `json:"seed"`
-	Until       string `json:"until,omitempty"` // "lexicon" or "pseudo" stops after that stage
+	Method       string `json:"method"`                  // "dali" (also ""), "dali-s", "dali-u" or "copy"
+	Preset       string `json:"preset"`                  // see [gonmt.Preset]
+	TrainTokens  int64  `json:"train_tokens,omitempty"`  // the base model's budget in target subwords; 0 is the preset's
+	TuneTokens   int64  `json:"tune_tokens,omitempty"`   // the same for fine-tuning
+	VocabSize    int    `json:"vocab_size,omitempty"`    // 0 is the preset's
+	VectorDim    int    `json:"vector_dim,omitempty"`    // of the word vectors; 0 is the preset's
+	VectorEpochs int    `json:"vector_epochs,omitempty"` // likewise
+	Beam         int    `json:"beam"`                    // 0 is [gonmt.DefaultBeam]
+	Seed         uint64 `json:"seed"`
+	Until        string `json:"until,omitempty"` // "lexicon" or "pseudo" stops after that stage
 
 	Encoding    string `json:"encoding,omitempty"`     // of input without a byte-order mark; empty is UTF-8
 	SkipInvalid bool   `json:"skip_invalid,omitempty"` // treat lines that cannot be read as blank
@@ -59,8 +60,7 @@ func (o Options) vectorOptions() embed.Options {
 	if o.Preset == "tiny" { // a toy language has few words, all of them frequent
 		v.Dim, v.Window, v.Subsample = 32, 3, 0.01
 	}
-	v.Seed = o.Seed
-	fmt.Sscan(os.Getenv("K_VEC"), &v.Dim, &v.Window, &v.Epochs, &v.Subsample) //KNOB
+	v.Dim, v.Epochs, v.Seed = cmp.Or(o.VectorDim, v.Dim), cmp.Or(o.VectorEpochs, v.Epochs), o.Seed
 	return v
 }
 
@@ -113,6 +113,10 @@ func (o Options) checkSettings() error {
 		return fault.Input("method copy has no lexicon, so it takes neither --lexicon nor --until lexicon")
 	case o.TrainTokens < 0 || o.TuneTokens < 0:
 		return fault.Input("--train-tokens and --tune-tokens cannot be negative")
+	case o.VectorDim < 0 || o.VectorDim > lexind.MaxMapDim || o.VectorEpochs < 0:
+		return fault.Input("--vector-dim must be 1 to %d, and --vector-epochs at least 1", lexind.MaxMapDim)
+	case o.VectorDim+o.VectorEpochs > 0 && !o.induces():
+		return fault.Input("--vector-dim and --vector-epochs apply only where a lexicon is induced")
 	case o.VocabSize != 0 && o.VocabSize < bpe.MinSize:
 		return fault.Input("--vocab-size must be at least %d", bpe.MinSize)
 	case o.Base != "" && (o.TrainTokens > 0 || o.VocabSize > 0):

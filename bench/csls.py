@@ -1,7 +1,8 @@
 """Time exact mutual CSLS (k = 10) on the CPU beside faiss and fp32 PyTorch, and check that the lexicons agree.
 
-godali's time is of the whole `godali csls` command, from .npy files to the lexicon on disk. A peer's is of its search
-alone, once it has started, loaded the vectors and warmed up. faiss makes four flat inner-product searches; PyTorch
+godali is timed as the whole `godali csls` command, from .npy files to the lexicon on disk, and as the call lexind.CSLS,
+which needs Go to build. A peer's time is that of its search alone, once it has started, loaded the vectors and
+warmed up. faiss makes four flat inner-product searches; PyTorch
 searches as in torch_csls.py. The exit status is 1 if the lexicons differ by more than near-ties explain.
 """
 
@@ -9,6 +10,7 @@ import argparse
 import itertools
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -52,6 +54,13 @@ def run_godali(args: argparse.Namespace, folder: Path, *flags: str) -> tuple[flo
         return cost.wall_s, cost.peak_mb, {(int(source), int(target)) for source, target, _ in map(str.split, lines)}
 
 
+def time_call(args: argparse.Namespace, folder: Path) -> float:
+    """Return the seconds of lexind.CSLS."""
+    command = ["go", "run", "./cslstime", f"-threads={args.threads}", f"-repeats={args.repeats}"]
+    files = [folder / "source.npy", folder / "target.npy"]
+    return float(subprocess.check_output([*command, *files], cwd=Path(__file__).parent))
+
+
 def compare(args: argparse.Namespace, folder: Path, words: int | None, dim: int | None) -> bool:
     """Print the rows of one size, and return whether the lexicons agree."""
     if args.vectors:
@@ -59,8 +68,10 @@ def compare(args: argparse.Namespace, folder: Path, words: int | None, dim: int 
     else:
         shape, _ = run_job(folder, "generate", words=words, dim=dim)
     size = " x ".join(f"{n:,}" for n in shape)
-    ours, peak, lexicon = run_godali(args, folder)
-    print(f"| {size} | godali | {ours:.2f} | {peak:.0f} | 1.0 | {len(lexicon):,} pairs |", flush=True)
+    whole, peak, lexicon = run_godali(args, folder)
+    ours = time_call(args, folder)
+    print(f"| {size} | lexind.CSLS | {ours:.3f} | | 1.0 | |")
+    print(f"| {size} | godali csls | {whole:.3f} | {peak:.0f} | {whole / ours:.1f} | {len(lexicon):,} pairs |")
     checked = None
     if args.peer_share < 1:
         checked = CHECKED_WORDS
@@ -71,7 +82,7 @@ def compare(args: argparse.Namespace, folder: Path, words: int | None, dim: int 
         result, peak = run_job(folder, "time_peer", peer=peer, checked=checked, **settings)
         differences = len(lexicon ^ {(source, target) for source, target in result["pairs"]})
         agree &= differences <= NEAR_TIES * len(lexicon)
-        figures = f"{result['seconds']:.2f} | {peak:.0f} | {result['seconds'] / ours:.1f}"
+        figures = f"{result['seconds']:.3f} | {peak:.0f} | {result['seconds'] / ours:.1f}"
         print(f"| {size} | {PEERS[peer]} {result['version']} | {figures} | {differences} differ |", flush=True)
     return agree
 
@@ -103,7 +114,7 @@ def main() -> None:
     if args.peer_share < 1:
         print(f"Peers are timed on {args.peer_share:.1%} of the query rows, and their times scaled up.")
         print(f"Lexicons are compared on the first {CHECKED_WORDS:,} words a side.")
-    print("\n| Words x words x dimensions | Program | Wall s | Peak MB | Wall / godali's | Lexicon |")
+    print("\n| Words x words x dimensions | Program | Wall s | Peak MB | Wall / the call's | Lexicon |")
     print("|---|---|--:|--:|--:|--:|", flush=True)
     sizes = (args.words or [None], [None]) if args.vectors else (args.words or [5000, 50_000], args.dims)
     with tempfile.TemporaryDirectory() as folder:

@@ -9,16 +9,19 @@ import (
 	"github.com/godali/godali/native"
 )
 
-var (
-	adversaryWords     = int(knob("AW", 5000)) // of each language, the most frequent, that the discriminator sees
-	adversaryBatch     = int(knob("AB", 128))  // words of each language in a step
-	adversaryHidden    = int(knob("AH", 256))
-	adversarySteps     = int(knob("AS", 2)) // of the discriminator for each of the mapping
-	adversarySmoothing = knob("AM", 0.1)
-	adversaryRate      = knob("AR", 4e-3)
-	mappingRate        = knob("MR", 0.8)
-	epochSteps         = int(knob("ES", 500))
-	epochs             = int(knob("EP", 10))
+const (
+	adversaryWords     = 5000 // of each language, the most frequent, that the discriminator sees
+	adversaryBatch     = 128  // words of each language in a step
+	adversaryHidden    = 256
+	adversarySteps     = 2 // of the discriminator for each of the mapping
+	adversarySmoothing = 0.1
+	adversaryMomentum  = 0.5
+	adversaryRate      = 0.004
+	mappingRate        = 0.8 // divided by the dimensions
+	mappingSlowdown    = 0.7 // after an epoch without a gain
+	mappingPull        = 0.1 // towards an orthogonal matrix, after each step
+	epochSteps         = 500
+	epochs             = 10
 )
 
 // adversarial trains a rotation to fool a discriminator, which is trained to tell mapped source vectors from target
@@ -28,7 +31,7 @@ func (p mapper) adversarial() native.Matrix {
 	best := p.zeros(d, d)
 	defer p.scope()()
 	g := p.newGame()
-	task := progress.Start(p.ctx, "adversarial training", int64(epochs*epochSteps), "steps")
+	task := progress.Start(p.ctx, "adversarial training", epochs*epochSteps, "steps")
 	defer task.Done()
 	highest := math.Inf(-1)
 	for range epochs {
@@ -43,14 +46,16 @@ func (p mapper) adversarial() native.Matrix {
 			break
 		}
 		t := p.try(g.w)
-		progress.Logf(p.ctx, "cos %.3f mutual %d", t.cosine, len(t.mutual))
 		if t.cosine > highest {
 			highest = t.cosine
 			p.Convert(best, g.w)
 		} else {
-			g.rate *= knob("SHRINK", 1)
+			g.rate *= mappingSlowdown
 		}
 		task.Note(fmt.Sprintf("mean cosine %.3f", highest))
+		if p.isPlainlyRight(t) {
+			break
+		}
 	}
 	return best
 }
@@ -109,13 +114,13 @@ func (g *game) judge(rows int, probability float64) []float32 {
 func (g *game) teachDiscriminator() {
 	g.draw(g.batch.RowRange(adversaryBatch, 2*adversaryBatch), g.y)
 	g.discriminator.backward(g.session, g.batch, g.judge(2*adversaryBatch, 1-adversarySmoothing), native.Matrix{})
-	g.discriminator.step(g.session, adversaryRate, float32(knob("B1", 0.5)), float32(knob("WD", 0)))
+	g.discriminator.step(g.session, adversaryRate, adversaryMomentum, 0)
 }
 
 func (g *game) teachMapping() {
 	g.discriminator.backward(g.session, g.batch.Top(adversaryBatch), g.judge(adversaryBatch, adversarySmoothing), g.dMapped)
 	g.MatMul(native.MatMul{A: g.dMapped, TransposeA: true, B: g.sources, C: g.dW})
-	g.mapping.step(g.session, g.rate, float32(knob("B1", 0.5)), 0)
-	g.orthogonalise(g.next, g.w, g.gram, float32(knob("BETA", 0.1)))
+	g.mapping.step(g.session, g.rate, adversaryMomentum, 0)
+	g.orthogonalise(g.next, g.w, g.gram, mappingPull)
 	g.Convert(g.w, g.next)
 }

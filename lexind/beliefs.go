@@ -7,14 +7,14 @@ import (
 	"github.com/godali/godali/lexind/internal/clues"
 )
 
-var (
+const (
 	// rankerLinks is how many links the network's opinion of a word counts for.
-	rankerLinks = float32(knob("ALPHA", 2))
+	rankerLinks = 2
 	guessesKept = 10 // of a word
 	// leastGuess is the probability from which a word's further translations enter the lexicon.
-	leastGuess = float32(0.02)
+	leastGuess = 0.02
 
-	heldShare   = knob("HELD", 0.3) // of the words that are fit to learn from
+	heldShare   = 0.3 // of the words that are fit to learn from
 	mostHeld    = 8000
 	commonWords = 0.01 // the share of a vocabulary that is too frequent to be held out
 )
@@ -44,7 +44,7 @@ func (r *ranking) holdOut() {
 			if total := totalWeight(links); total >= 3 && clues.IsWord(sp.word(word)) && clues.Best(links, 1)[0].Weight >= 0.4*total {
 				odds := float32(1)
 				if r.text[side].InDomain(int32(word)) >= 3 {
-					odds = float32(knob("ODDS", 4))
+					odds = 4
 				}
 				fit = append(fit, clues.Guess{Word: int32(word), Weight: -float32(r.random.ExpFloat64()) / odds})
 			}

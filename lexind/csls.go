@@ -29,7 +29,7 @@ const (
 	MaxNeighbours = 1000
 
 	// spareNeighbours lengthen the lists of the first pass, so that fewer words need a second.
-	spareNeighbours = 6
+	spareNeighbours = 2
 )
 
 // CSLSOptions say which pairs to find. The zero value gives mutual nearest neighbours.

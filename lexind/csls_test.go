@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -141,6 +143,65 @@ func TestCSLSMatchesBruteForce(t *testing.T) {
 				}))
 			})
 		}
+	}
+}
+
+// Where scores may be too close to order, each word's choice must score within 5e-6 of the best there is.
+func TestCSLSIsExactOnHardVectors(t *testing.T) {
+	dev, random := openDevice(t, 2), rand.New(rand.NewPCG(1, 2))
+	for name, change := range map[string]func(i, j int, x float32) float32{
+		"uncentred":       func(_, j int, x float32) float32 { return float32(20*(j%3)) + x },
+		"heavy tails":     func(_, _ int, x float32) float32 { return x / float32(random.NormFloat64()) },
+		"near-duplicates": func(i, j int, x float32) float32 { return float32(math.Sin(float64((i%7+1)*j))) + x/300 },
+		"one large axis":  func(_, j int, x float32) float32 { return x * float32(1+200*(1-min(j, 1))) },
+		"hubs":            func(i, _ int, x float32) float32 { return 0.4 + x*float32(i%10)/9 },
+	} {
+		source, target := randomVectors(1, "s", 60, 67), randomVectors(2, "t", 500, 67)
+		for _, v := range []*vectors.Vectors{source, target} {
+			for at, x := range v.Data {
+				v.Data[at] = change(at/v.Dim, at%v.Dim, x)
+			}
+		}
+		all := bruteForce(spaceOf(source), spaceOf(target), CSLSOptions{K: 10, Top: 500, Direction: Forward})
+		exact, best := map[[2]string]float32{}, map[string]float32{}
+		for _, e := range all {
+			exact[[2]string{e.Source, e.Target}] = e.Score + 4
+			best[e.Source], best[e.Target] = max(best[e.Source], e.Score+4), max(best[e.Target], e.Score+4)
+		}
+		for direction, words := range map[Direction]int{Forward: 60, Backward: 500} {
+			got, err := CSLS(t.Context(), dev, source, target, CSLSOptions{Direction: direction})
+			require.NoError(t, err)
+			require.Len(t, got, words)
+			for _, e := range got {
+				word, score := map[Direction]string{Forward: e.Source, Backward: e.Target}[direction], exact[[2]string{e.Source, e.Target}]
+				require.InDelta(t, best[word], score, 5e-6, "%s: %v", name, e)
+				require.InDelta(t, score-4, e.Score, 5e-6, "%s: %v", name, e)
+			}
+		}
+	}
+}
+
+// oneDNN reads its limit once, so each instruction set needs a process of its own.
+func TestCSLSOnOtherInstructionSets(t *testing.T) {
+	for _, isa := range []string{"AVX2", "SSE41"} {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "TestCSLS(IsExact|MatchesBrute)")
+		child.Env = append(os.Environ(), "ONEDNN_MAX_CPU_ISA="+isa)
+		out, err := child.CombinedOutput()
+		require.NoError(t, err, "%s: %s", isa, out)
+	}
+}
+
+func TestChosenWordsKeepTheirRows(t *testing.T) {
+	dev, source, target := openDevice(t, 1), randomVectors(1, "s", 90, 8), randomVectors(2, "t", 70, 8)
+	for direction, words := range map[Direction][]string{Forward: {"S5", "s80", "t1"}, Mutual: {"s5", "s6", "s7", "s80"}, Backward: {"t3"}} {
+		all, err := CSLS(t.Context(), dev, source, target, CSLSOptions{Top: 4, Direction: direction})
+		require.NoError(t, err)
+		got, err := CSLS(t.Context(), dev, source, target, CSLSOptions{Top: 4, Direction: direction, Words: words})
+		require.NoError(t, err)
+		assert.Equal(t, slices.DeleteFunc(all, func(e Entry) bool {
+			word := map[bool]string{false: e.Source, true: e.Target}[direction == Backward]
+			return !slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(w, word) })
+		}), got)
 	}
 }
 

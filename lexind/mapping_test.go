@@ -17,9 +17,16 @@ import (
 
 func dense(v *vectors.Vectors) *mat.Dense { return mat.NewDense(len(v.Words), v.Dim, widen(v.Data)) }
 
-// rotatedPair makes target vectors by turning the source's and adding noise. Word sN translates as tN.
 func rotatedPair(n, dim int, noise float64) (source, target *vectors.Vectors, truth Lexicon) {
-	source, target = randomVectors(1, "s", n, dim), randomVectors(2, "t", n, dim)
+	source = randomVectors(1, "s", n, dim)
+	target, truth = rotated(source, noise)
+	return source, target, truth
+}
+
+// rotated makes target vectors by turning the source's and adding noise. Word sN translates as tN.
+func rotated(source *vectors.Vectors, noise float64) (target *vectors.Vectors, truth Lexicon) {
+	n, dim := len(source.Words), source.Dim
+	target = randomVectors(2, "t", n, dim)
 	var qr mat.QR
 	var rotation, turned mat.Dense
 	qr.Factorize(dense(randomVectors(3, "", dim, dim)))
@@ -32,7 +39,7 @@ func rotatedPair(n, dim int, noise float64) (source, target *vectors.Vectors, tr
 	for i := range n {
 		truth = append(truth, Entry{source.Words[i], target.Words[i], 1})
 	}
-	return source, target, truth
+	return target, truth
 }
 
 // normalised has rows of unit length, less their mean, and of unit length again.

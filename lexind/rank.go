@@ -23,10 +23,10 @@ type Evidence struct {
 	RandomSeed uint64
 }
 
-var (
-	rankingRounds = int(knob("ROUNDS", 3))
+const (
+	rankingRounds = 3
 	// surePair is the confidence from which a pair helps to map the spaces.
-	surePair = float32(knob("SURE", 0.4))
+	surePair = 0.4
 )
 
 // Rank induces godali's default lexicon. It keeps what the aligner knows, and ranks candidates for the other words
@@ -51,7 +51,7 @@ func Rank(ctx context.Context, dev *native.Device, e Evidence) (Lexicon, error) 
 		}
 		r.holdOut()
 		r.findLookalikes()
-		task := progress.Start(ctx, "ranking translations", int64(rankingRounds), "rounds")
+		task := progress.Start(ctx, "ranking translations", rankingRounds, "rounds")
 		defer task.Done()
 		for round := 1; round <= rankingRounds && err == nil && s.err() == nil; round++ {
 			err = r.round(round == rankingRounds)
@@ -139,7 +139,7 @@ func (r *ranking) round(last bool) error {
 	for side := range 2 {
 		text := r.text[side]
 		wanted := func(word int) bool {
-			return clues.IsWord(text.Words[word]) && (last && knob0 == 1 || r.held[side][word] || text.InDomain(int32(word)) >= 2)
+			return clues.IsWord(text.Words[word]) && (last || r.held[side][word] || text.InDomain(int32(word)) >= 2)
 		}
 		d := direction{
 			ranking: r, side: side, beliefs: beliefs, near: near, mapped: mapped, gaps: gaps,

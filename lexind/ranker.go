@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/parallel"
-	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/lexind/internal/clues"
 	"github.com/godali/godali/native"
 )
@@ -20,12 +19,11 @@ const (
 	rankedWords = 1024 // at a time
 	// leastLessons is how many held-out words it takes to train the network. With fewer, CSLS alone ranks.
 	leastLessons = 50
-)
 
-var (
-	rankerHidden = int(knob("RH", 48))
-	rankerPasses = int(knob("RP", 8))
-	rankerRate   = knob("RR", 0.005)
+	rankerHidden = 48
+	rankerPasses = 8
+	rankerRate   = 0.005
+	rankerDecay  = 0.05
 )
 
 // A direction ranks the translations of one side's words.
@@ -96,15 +94,8 @@ func (d *direction) ask(q *question, relatives *clues.Relatives) {
 		q.clues = clues.Spellings(q.clues, from, s, to, t)
 		q.clues = relatives.Clues(q.clues, t)
 		q.clues = d.gaps.Clues(q.clues, d.side, s, t)
-		for i := range clueCount {
-			if mask>>i&1 != 0 {
-				q.clues[len(q.clues)-clueCount+i] = 0
-			}
-		}
 	}
 }
-
-var knob0, mask = knob("ALL", 1), int(knob("MASK", 0))
 
 func (d *direction) askAll(questions []question, words []int32) []question {
 	questions = questions[:len(words)]
@@ -180,7 +171,7 @@ func (r *ranker) learn(d *direction, lessons []question) {
 			}
 		}
 		r.network.backward(r.session, r.input.Top(at), gradient, native.Matrix{})
-		r.network.step(r.session, rankerRate*(1-float64(step)/float64(steps)), 0.9, float32(knob("RD", 0.05)))
+		r.network.step(r.session, rankerRate*(1-float64(step)/float64(steps)), 0.9, rankerDecay)
 	}
 }
 
@@ -215,19 +206,4 @@ func (d *direction) rank(wanted func(word int) bool) {
 			d.ranked[d.side][q.word], probabilities = slices.Clone(clues.Best(guesses, guessesKept)), probabilities[len(guesses):]
 		}
 	}
-	var right, csls, reach float32
-	for _, q := range lessons {
-		best := clues.Best(d.links[d.side][q.word], 1)[0].Word
-		if d.ranked[d.side][q.word][0].Word == best {
-			right++
-		}
-		if q.candidates[0] == best {
-			csls++
-		}
-		if slices.Contains(q.candidates, best) {
-			reach++
-		}
-	}
-	n := float32(len(lessons)) / 100
-	progress.Logf(d.ctx, "side %d: %d held; csls %.1f ranked %.1f reach %.1f", d.side, len(lessons), csls/n, right/n, reach/n)
 }

@@ -66,16 +66,15 @@ func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matri
 	var earlier []trial
 	for i := 1; i <= attempts && p.err() == nil; i++ {
 		t := p.try(method())
-		mutual, best, agreed := float64(len(t.mutual))/float64(t.words), t, 0.0
+		best, agreed := t, 0.0
 		for _, other := range earlier {
 			if share := t.agreement(other); share > agreed {
 				agreed, best = share, slices.MaxFunc([]trial{t, other}, byCosine)
 			}
 		}
 		progress.Logf(p.ctx, "attempt %d: mean cosine %.3f; %.0f%% of words have a mutual neighbour, and an earlier attempt shares %.0f%% of those",
-			i, t.cosine, 100*mutual, 100*agreed)
-		// A rotation can pair few words in any way.
-		if mutual >= plainlyMutual && t.words >= 10*p.x.Cols() {
+			i, t.cosine, 100*t.mutualShare(), 100*agreed)
+		if p.isPlainlyRight(t) {
 			return t.w, nil
 		}
 		if agreed >= leastAgreed {
@@ -85,6 +84,13 @@ func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matri
 	}
 	return native.Matrix{}, fmt.Errorf("the mapping did not converge in %d attempt(s): give a seed lexicon, "+
 		"try self-learning or more attempts, or train the vectors on more text of one kind", attempts)
+}
+
+func (t trial) mutualShare() float64 { return float64(len(t.mutual)) / float64(t.words) }
+
+// isPlainlyRight asks for many words, since a rotation can pair few in any way.
+func (p mapper) isPlainlyRight(t trial) bool {
+	return t.mutualShare() >= plainlyMutual && t.words >= 10*p.x.Cols()
 }
 
 func byCosine(a, b trial) int { return cmp.Compare(a.cosine, b.cosine) }

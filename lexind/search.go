@@ -24,6 +24,9 @@ func (l lists) of(word int) (scores []float32, ids []int32) {
 	return l.scores[word*l.k:][:l.k], l.ids[word*l.k:][:l.k]
 }
 
+// last is the lowest score in a word's list, which no word outside the list exceeds.
+func (l lists) last(word int) float32 { return l.scores[(word+1)*l.k-1] }
+
 // offer puts a neighbour in its place, if it has one and is not there yet, in a word's list.
 func (l lists) offer(word int, score float32, id int32) {
 	scores, ids := l.of(word)

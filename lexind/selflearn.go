@@ -14,7 +14,7 @@ const (
 	startingWords = 4000   // of each language, for the first dictionary and the random rounds
 	learningWords = 20_000 // for the last rounds
 	firstKeep     = 0.1    // the chance that a word may take a candidate, in the first rounds without a seed
-	randomChoices = 16     // candidates of a word in those rounds
+	randomChoices = 12     // candidates of a word in those rounds
 	patience      = 25     // random rounds without a gain, after which the chance doubles
 	leastGain     = 1e-4   // in mean cosine
 )

@@ -1,7 +1,6 @@
 package lexind
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -17,8 +16,7 @@ func (s *session) best(x, y language, top int, wanted func(word int) bool) lists
 	ceiling := newCeiling(y)
 	var unsettled []int32
 	for word := range x.words() {
-		scores, _ := best.of(word)
-		if wanted(word) && x.nearest.k < y.words() && scores[best.k-1] <= ceiling.at(x.farthest(word)) {
+		if wanted(word) && x.nearest.k < y.words() && best.last(word) <= ceiling.at(x.nearest.last(word)) {
 			unsettled = append(unsettled, int32(word))
 		}
 	}
@@ -28,7 +26,7 @@ func (s *session) best(x, y language, top int, wanted func(word int) bool) lists
 	// A word's last candidate sets the bar from the start, so that few pairs pass the screen.
 	again := emptyLists(len(unsettled), best.k)
 	for at := range again.scores {
-		again.scores[at] = best.scores[int(unsettled[at/best.k]+1)*best.k-1]
+		again.scores[at] = best.last(int(unsettled[at/best.k]))
 	}
 	s.search("settling close calls", party{vectors: s.pick(x.vectors, unsettled), lists: again}, party{vectors: y.vectors, penalty: y.penalty})
 	for i, word := range unsettled {
@@ -42,21 +40,27 @@ func (s *session) best(x, y language, top int, wanted func(word int) bool) lists
 // candidates ranks, for each word of x, the words of y that the first pass joined to it.
 func candidates(x, y language, top int) lists {
 	best := emptyLists(x.words(), top)
-	for at, id := range x.nearest.ids {
-		best.offer(at/x.nearest.k, x.nearest.scores[at]-y.penalty[id], id)
+	for word := range x.words() {
+		cosines, ids := x.nearest.of(word)
+		for at, id := range ids {
+			if score := cosines[at] - y.penalty[id]; score >= best.last(word) {
+				best.offer(word, score, id)
+			}
+		}
 	}
-	for at, word := range y.nearest.ids {
-		id := at / y.nearest.k
-		best.offer(int(word), y.nearest.scores[at]-y.penalty[id], int32(id))
+	for id, penalty := range y.penalty {
+		cosines, words := y.nearest.of(id)
+		for at, word := range words {
+			if score := cosines[at] - penalty; score >= best.last(int(word)) {
+				best.offer(int(word), score, int32(id))
+			}
+		}
 	}
 	return best
 }
 
-// farthest is the last cosine in a word's list, which no word outside the list exceeds.
-func (l language) farthest(word int) float32 { return l.nearest.scores[(word+1)*l.nearest.k-1] }
-
 // A ceiling bounds the score of any word j that is not a candidate. Its cosine is at most min(t, u_j),
-// the farthest cosines of the two lists, so its score is at most the maximum over j of min(t, u_j) - penalty_j.
+// the last cosines of the two lists, so its score is at most the maximum over j of min(t, u_j) - penalty_j.
 // Rounding keeps order, so that holds in float32 as it stands.
 type ceiling struct {
 	u            []float32 // rising
@@ -66,19 +70,21 @@ type ceiling struct {
 
 func newCeiling(y language) ceiling {
 	n := y.words()
-	order := make([]int, n)
+	order := make([]int64, n) // a cosine above its word: whole numbers sort several times faster
 	for j := range order {
-		order[j] = j
+		bits := int32(math.Float32bits(y.nearest.last(j)))
+		order[j] = int64(bits^(bits>>31&math.MaxInt32))<<32 | int64(j)
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(y.farthest(a), y.farthest(b)) })
+	slices.Sort(order)
 	c := ceiling{make([]float32, n), make([]float32, n+1), make([]float32, n+1)}
 	c.scoreBelow[0], c.penaltyAbove[n] = float32(math.Inf(-1)), float32(math.Inf(1))
-	for at, j := range order {
-		c.u[at] = y.farthest(j)
+	for at, key := range order {
+		j := int(uint32(key))
+		c.u[at] = y.nearest.last(j)
 		c.scoreBelow[at+1] = max(c.scoreBelow[at], c.u[at]-y.penalty[j])
 	}
-	for at, j := range slices.Backward(order) {
-		c.penaltyAbove[at] = min(c.penaltyAbove[at+1], y.penalty[j])
+	for at, key := range slices.Backward(order) {
+		c.penaltyAbove[at] = min(c.penaltyAbove[at+1], y.penalty[uint32(key)])
 	}
 	return c
 }

@@ -17,7 +17,12 @@ import (
 
 func init() { register(newAdapt) }
 
-const glossaryUsage = "`FILE` of source and target terms that win over the lexicon; they keep their case and may be phrases"
+// addLexiconFlags adds the flags that adapt and lexicon share.
+func addLexiconFlags(cmd *cobra.Command, o *adapt.Options) {
+	cmd.Flags().StringVar(&o.Glossary, "glossary", "", "`FILE` of source and target terms that win over the lexicon; they keep their case and may be phrases")
+	addCount(cmd, &o.VectorDim, "vector-dim", "`number` of dimensions of the word vectors (default: that of 'godali embed')")
+	addCount(cmd, &o.VectorEpochs, "vector-epochs", "`number` of passes that train the word vectors (default: likewise)")
+}
 
 func newAdapt() *cobra.Command {
 	cmd := &cobra.Command{
@@ -40,7 +45,7 @@ func newAdapt() *cobra.Command {
 	f.StringArrayVar(&o.ExtraMono, "extra-mono", nil, "`PREFIX` of more text for subwords and word vectors (repeatable)")
 	f.StringArrayVar(&o.Tests, "test", nil, "`CORPUS` to score before and after (repeatable)")
 	f.StringVar(&o.Lexicon, "lexicon", "", "`FILE` of source and target words to use, instead of inducing a lexicon")
-	f.StringVar(&o.Glossary, "glossary", "", glossaryUsage)
+	addLexiconFlags(cmd, &o)
 	f.StringVar(&o.Method, "method", "dali", "`NAME` of the method: dali, dali-s, dali-u or copy")
 	f.StringVar(&o.Preset, "preset", "", "`NAME` of the model's size and training recipe: small (the default) or tiny")
 	f.Int64Var(&o.TrainTokens, "train-tokens", 0, "target subwords to train the base model on (default: the preset's)")

@@ -106,7 +106,7 @@ func evaluateMapping(ctx context.Context, device deviceFlags, dir string, maxVoc
 		return lexind.Evaluation{}, err
 	}
 	defer dev.Close()
-	source, target, err := readSpaces(ctx, []string{filepath.Join(dir, mappedSource), filepath.Join(dir, mappedTarget)}, maxVocab)
+	source, target, err := readSpaces(ctx, mappedFiles(dir), maxVocab)
 	if err != nil {
 		return lexind.Evaluation{}, err
 	}

@@ -3,10 +3,11 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind"
 )
@@ -26,16 +27,31 @@ func newCSLS() *cobra.Command {
 	addCount(cmd, &o.K, "k", fmt.Sprintf("`number` of neighbours in a word's mean similarity (default %d)", lexind.DefaultK))
 	addCount(cmd, &o.Top, "top", "`number` of translations for each word (default 1)")
 	cmd.Flags().StringVar((*string)(&o.Direction), "direction", string(lexind.Mutual), "`which` pairs to keep: mutual, forward or backward")
+	wordsPath := cmd.Flags().String("words", "", "`file` of the only words to translate, the first of each line; target words if the direction is backward")
+	text := addText(cmd)
 	maxVocab, device, out := addMaxVocab(cmd), addDevice(cmd), addOut(cmd, "`file` to write (default: standard output)")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if err := o.Check(); err != nil {
 			return err
 		}
+		if cmd.Flags().Changed("words") {
+			o.Words = []string{}
+			for line, err := range corpus.ReadLines(cmd.Context(), *text, *wordsPath) {
+				if err != nil {
+					return err
+				}
+				if fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' }); len(fields) > 0 {
+					o.Words = append(o.Words, fields[0])
+				}
+			}
+		} else if *text != (corpus.Options{}) {
+			return fault.Input("--encoding and --skip-invalid apply only to --words")
+		}
 		if len(paths) == 1 {
 			if info, err := os.Stat(paths[0]); err != nil || !info.IsDir() {
 				return fault.Input("%s is not a folder: give two files of vectors, or the folder that 'godali map' wrote", paths[0])
 			}
-			paths = []string{filepath.Join(paths[0], mappedSource), filepath.Join(paths[0], mappedTarget)}
+			paths = mappedFiles(paths[0])
 		}
 		dev, err := device.open()
 		if err != nil {

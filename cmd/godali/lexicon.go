@@ -26,7 +26,7 @@ func newLexicon() *cobra.Command {
 	o, flags := adapt.Options{Until: "lexicon"}, cmd.Flags()
 	flags.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS`")
 	mono := flags.StringArray("mono", nil, "`PREFIX` of monolingual text (repeatable); the first needs both languages")
-	flags.StringVar(&o.Glossary, "glossary", "", glossaryUsage)
+	addLexiconFlags(cmd, &o)
 	flags.StringVar(&o.Method, "method", "dali", "`NAME` of the method: dali, dali-s or dali-u")
 	langs, text, device, seed, out := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, "`FILE` to write")
 	markRequired(cmd, "train", "mono", "out")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 
@@ -21,8 +22,8 @@ import (
 
 // The files of a mapping's folder.
 const (
-	mappedSource      = "src.vec"
-	mappedTarget      = "tgt.vec"
+	mappedSource      = "src" // .vec, or .npy with a word list
+	mappedTarget      = "tgt"
 	mappingFile       = "mapping.npy"
 	targetMappingFile = "target_mapping.npy"
 	mappedSeed        = "seed.tsv"
@@ -45,6 +46,7 @@ func newMap() *cobra.Command {
 	flags.StringVar((*string)(&o.Method), "method", string(lexind.Procrustes), "`name` of the method: procrustes, adversarial or self-learning")
 	refinements := flags.Uint16("refinements", lexind.DefaultRefinements, "`rounds` of refinement after procrustes or adversarial")
 	addCount(cmd, &o.Attempts, "attempts", fmt.Sprintf("`number` of fresh starts of a method without a seed (default %d)", lexind.DefaultAttempts))
+	format := flags.String("format", "vec", "`kind` of the vector files: vec, or npy with word lists, which is much quicker")
 	dir := flags.String("out", "", "`folder` to write")
 	maxVocab, text, device, randomSeed := addMaxVocab(cmd), addText(cmd), addDevice(cmd), addSeed(cmd)
 	markRequired(cmd, "out")
@@ -63,7 +65,14 @@ func newMap() *cobra.Command {
 		if err := o.Check(); err != nil {
 			return err
 		}
-		if err := atomicfile.CheckDir(*dir, mappedSource, mappedTarget, mappingFile, targetMappingFile, mappedSeed); err != nil {
+		if *format != "vec" && *format != "npy" {
+			return fault.Input("unknown format %q: use vec or npy", *format)
+		}
+		names := []string{mappingFile, targetMappingFile, mappedSeed}
+		for _, side := range []string{mappedSource, mappedTarget} {
+			names = append(names, side+".vec", side+".npy", vectors.WordsPath(side+".npy"))
+		}
+		if err := atomicfile.CheckDir(*dir, names...); err != nil {
 			return err
 		}
 		dev, err := device.open()
@@ -85,16 +94,16 @@ func newMap() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return writeMapping(*dir, mapping, o.Seed)
+		return writeMapping(*dir, "."+*format, mapping, o.Seed)
 	}
 	return cmd
 }
 
-func writeMapping(dir string, m *lexind.Mapping, seed lexind.Lexicon) error {
+func writeMapping(dir, extension string, m *lexind.Mapping, seed lexind.Lexicon) error {
 	matrix := func(values []float32) func(io.Writer) error {
 		return func(w io.Writer) error { return vectors.WriteNPY(w, m.Source.Dim, m.Source.Dim, values) }
 	}
-	files := map[string]func(io.Writer) error{mappedSource: m.Source.WriteVec, mappedTarget: m.Target.WriteVec, mappingFile: matrix(m.W)}
+	files := map[string]func(io.Writer) error{mappingFile: matrix(m.W)}
 	if m.TargetW != nil {
 		files[targetMappingFile] = matrix(m.TargetW)
 	}
@@ -107,8 +116,17 @@ func writeMapping(dir string, m *lexind.Mapping, seed lexind.Lexicon) error {
 				return err
 			}
 		}
-		return nil
+		return cmp.Or(m.Source.Save(filepath.Join(tmp, mappedSource+extension)), m.Target.Save(filepath.Join(tmp, mappedTarget+extension)))
 	})
+}
+
+// mappedFiles are the source and target vectors in a folder that map wrote.
+func mappedFiles(dir string) []string {
+	extension := ".vec"
+	if _, err := os.Stat(filepath.Join(dir, mappedSource+".npy")); err == nil {
+		extension = ".npy"
+	}
+	return []string{filepath.Join(dir, mappedSource+extension), filepath.Join(dir, mappedTarget+extension)}
 }
 
 // addMaxVocab adds --max-vocab, which is 0 where it is not given.

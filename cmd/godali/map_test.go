@@ -24,7 +24,7 @@ func withoutScores(tsv string) string {
 
 func TestMapThenCSLS(t *testing.T) {
 	german, english := quarterTurn(t)
-	for _, seed := range [][]string{nil, {"--seed-lexicon", tempFile(t, "seed.txt", "Hund dog\r\nHaus\thouse\t0.5\r\n")}} {
+	for _, seed := range [][]string{nil, {"--format", "npy", "--refinements", "0"}, {"--seed-lexicon", tempFile(t, "seed.txt", "Hund dog\r\nHaus\thouse\t0.5\r\n")}} {
 		dir := filepath.Join(t.TempDir(), "mapped")
 		succeed(t, "", append([]string{"map", german, english, "--out", dir}, seed...)...)
 		w, err := vectors.Read(t.Context(), filepath.Join(dir, "mapping.npy"), 0)
@@ -38,6 +38,8 @@ func TestCSLSFlags(t *testing.T) {
 	german, english := quarterTurn(t)
 	assert.Equal(t, "hotel\thouse\t0\nhotel\thotel\t-2\ntaxi\thotel\t0\ntaxi\thouse\t-2\n",
 		succeed(t, "", "csls", german, english, "--direction", "forward", "--k", "1", "--top", "9", "--max-vocab", "2"))
+	words := tempFile(t, "words.txt", "Taxi cab\r\n\r\nunknown\r\n")
+	assert.Equal(t, "taxi\thotel\t0\n", succeed(t, "", "csls", german, english, "--k", "1", "--words", words))
 }
 
 func TestMapAndCSLSRefuseBadInput(t *testing.T) {
@@ -49,6 +51,9 @@ func TestMapAndCSLSRefuseBadInput(t *testing.T) {
 		"unknown direction":    {"csls", german, english, "--direction", "up"},
 		"from 1 up":            {"csls", german, english, "--k", "0"},
 		"unknown method":       {"map", german, english, "--out", dir, "--method", "guess"},
+		"takes no seed":        {"map", german, english, "--out", dir, "--method", "adversarial", "--seed-lexicon", tempFile(t, "seed.txt", "hund dog\n")},
+		"several attempts":     {"map", german, english, "--out", dir, "--attempts", "2"},
+		"none of the 1 chosen": {"csls", german, english, "--words", tempFile(t, "words.txt", "dog\n")},
 		"no word in common":    {"map", german, other, "--out", dir},
 		"columns were swapped": {"map", german, english, "--out", dir, "--seed-lexicon", tempFile(t, "seed.txt", "dog hund\n")},
 		"apply only to":        {"map", german, english, "--out", dir, "--skip-invalid"},

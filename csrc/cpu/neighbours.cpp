@@ -1,13 +1,17 @@
 // Exact nearest-neighbour lists: the pairs that pass the screen are multiplied again in fp32.
 #include "screen.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace godali::cpu {
 namespace {
 
 constexpr int64_t kMostTileRows = 32 * kScreenRows;
 constexpr int64_t kTileElements = 120'000;  // of x, which stay in the L2 cache as floats and bytes
 constexpr int64_t kPartElements = 1 << 20;  // of y, which stay in the L3 cache while the tiles pass
-constexpr int kBatch = 512;  // pairs that are multiplied before any is offered
+constexpr int kBatch = 512;                 // pairs that are multiplied before any is offered
 
 template <class W>
 float dot(const float* x, const float* y, int d) {
@@ -35,6 +39,32 @@ float dot(const float* x, const float* y, int d) {
   return (four[0] + four[2]) + (four[1] + four[3]);
 }
 
+// Puts a neighbour in its place, if it has one, in a list of k.
+template <class W>
+void insert(W, float* scores, int32_t* ids, int k, float score, int32_t id) {
+  const auto beats = [&](int at) { return score > scores[at] || (score == scores[at] && id < ids[at]); };
+  if (!beats(--k)) return;
+  for (; k > 0 && beats(k - 1); k--) scores[k] = scores[k - 1], ids[k] = ids[k - 1];
+  scores[k] = score, ids[k] = id;
+}
+
+#ifdef __x86_64__
+// The same without a branch, where the list fits in a register.
+__attribute__((target("avx512f"))) inline void insert(Worker<16>, float* scores, int32_t* ids, int k,
+                                                      float score, int32_t id) {
+  if (k > 16) return insert(Worker<8>{}, scores, ids, k, score, id);
+  const __mmask16 all = (1 << k) - 1;
+  const __m512 old_scores = _mm512_maskz_loadu_ps(all, scores), new_score = _mm512_set1_ps(score);
+  const __m512i old_ids = _mm512_maskz_loadu_epi32(all, ids), new_id = _mm512_set1_epi32(id);
+  const __mmask16 tied = _mm512_cmp_ps_mask(new_score, old_scores, _CMP_EQ_OQ);
+  const __mmask16 beaten = _mm512_cmp_ps_mask(new_score, old_scores, _CMP_GT_OQ) |
+                           _mm512_mask_cmplt_epi32_mask(tied, new_id, old_ids);
+  const __mmask16 moved = ~(beaten & ~(beaten << 1));  // all places but the first that is beaten
+  _mm512_mask_storeu_ps(scores, beaten & all, _mm512_mask_expand_ps(new_score, moved, old_scores));
+  _mm512_mask_storeu_epi32(ids, beaten & all, _mm512_mask_expand_epi32(new_id, moved, old_ids));
+}
+#endif
+
 // A block, and the screen's view of it.
 struct Party {
   const gd_neighbour_block& block;
@@ -44,26 +74,13 @@ struct Party {
   float penalty(int64_t i) const { return block.penalty.data ? row(block.penalty, 0)[i] : 0.f; }
 
   // Whether a score may enter list i. The margin is put back in, with room for the rounding of that.
-  bool may_enter(int64_t i, float score) const { return score + 0x1p-18f >= screen.need[i] + screen.margin[i]; }
-
-  void set_bar(int64_t i) const {
-    screen.need[i] = block.scores.data ? row(block.scores, i)[block.scores.cols - 1] - screen.margin[i] : INFINITY;
+  bool may_enter(int64_t i, float score) const {
+    return score + 0x1p-18f >= screen.need[i] + screen.margin[i];
   }
 
-  // Puts a neighbour in its place, if it has one, in list i.
-  void offer(int64_t i, float score, int32_t id) const {
-    float* scores = row(block.scores, i);
-    int32_t* ids = row<int32_t>(block.ids, i);
-    const auto beats = [&](int at) { return score > scores[at] || (score == scores[at] && id < ids[at]); };
-    int at = block.scores.cols - 1;
-    if (!beats(at)) return;
-    for (; at > 0 && beats(at - 1); at--) {
-      scores[at] = scores[at - 1];
-      ids[at] = ids[at - 1];
-    }
-    scores[at] = score;
-    ids[at] = id;
-    set_bar(i);
+  void set_bar(int64_t i) const {
+    screen.need[i] =
+        block.scores.data ? row(block.scores, i)[block.scores.cols - 1] - screen.margin[i] : INFINITY;
   }
 };
 
@@ -73,7 +90,9 @@ struct Pair {
   float product;
 };
 
-// Offers each party the pairs that may enter its lists. Few do, and sorting them out first spares a branch each.
+// Offers each party the pairs that may enter its lists. Few do, and sorting them out first spares a branch
+// each.
+template <class W>
 void offer_all(const Party* parties, const Pair* pairs, int count) {
   for (int side = 0; side < 2; side++) {
     const Party &own = parties[side], &other = parties[1 - side];
@@ -88,8 +107,11 @@ void offer_all(const Party* parties, const Pair* pairs, int count) {
     }
     for (int c = 0; c < n; c++) {
       const Pair& p = pairs[chosen[c]];
-      own.offer(p.rows[side], score(p), other.block.first_id + p.rows[1 - side]);
+      const int64_t i = p.rows[side];
+      insert(W{}, row(own.block.scores, i), row<int32_t>(own.block.ids, i), own.block.scores.cols, score(p),
+             other.block.first_id + p.rows[1 - side]);
     }
+    for (int c = 0; c < n; c++) own.set_bar(pairs[chosen[c]].rows[side]);
   }
 }
 
@@ -122,8 +144,9 @@ void meet(const Screen& screen, const Party* parties, int64_t i, int64_t rows, i
       }
       busy_rows = left;
     }
-    for (Pair* p = pairs; p < pairs + count; p++) p->product = dot<W>(row(x, p->rows[0]), row(y, p->rows[1]), x.cols);
-    offer_all(parties, pairs, count);
+    for (Pair* p = pairs; p < pairs + count; p++)
+      p->product = dot<W>(row(x, p->rows[0]), row(y, p->rows[1]), x.cols);
+    offer_all<W>(parties, pairs, count);
   }
 }
 
@@ -149,9 +172,12 @@ void neighbours(gd_device& device, const gd_neighbours_args& a) {
   for (int64_t round = 0; round < parts; round++) {
     parallel_for(device, parts, [&](int64_t part, auto worker) {
       const int64_t bottom = std::min(m, (part + 1) * height), left = (part + round) % parts * width;
-      for (int64_t i = part * height; i < bottom; i += tile) {
+      for (int64_t i = part * height, rows; i < bottom; i += rows) {
+        // The lists of y may be empty at first, and would let a whole tile pass.
+        rows =
+            round > 0 ? tile : std::clamp(round_up((i - part * height) / 2, kScreenRows), kScreenRows, tile);
         for (int64_t j = left; j < std::min(n, left + width); j += kScreenCols) {
-          meet<decltype(worker)>(screen, parties, i, std::min(tile, bottom - i), j);
+          meet<decltype(worker)>(screen, parties, i, std::min(rows, bottom - i), j);
         }
       }
     });

@@ -230,7 +230,7 @@ func (c product) build(p *problem) {
 				sum, slack := row.dot(column)
 				want := alpha*sum + beta*addend.at(i, j) + bias.at(0, j)
 				slack = math.Abs(alpha)*slack + sumSlack(3, math.Abs(beta*addend.at(i, j))+math.Abs(bias.at(0, j)))
-				if t == native.BF16 {
+				if t == native.BF16 && p.device.Device != "cpu" { // cuBLASLt takes a bias of c's type
 					slack += roundBF16 * math.Abs(bias.at(0, j))
 				}
 				switch {

@@ -1,30 +1,23 @@
 package clues
 
 import (
+	"cmp"
 	"context"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/godali/godali/internal/parallel"
 )
 
-func knob(name string, v float64) float64 {
-	if x, err := strconv.ParseFloat(os.Getenv("K_"+name), 64); err == nil {
-		return x
-	}
-	return v
-}
-
-var (
+const (
 	// searchBudget is how many places in the index one sentence may visit, starting with its rarest words.
-	searchBudget = int(knob("BUDGET", 3000))
-	shortlist    = int(knob("SHORT", 16)) // sentences that are then compared word by word
-	matchesKept  = int(knob("KEPT", 3))
-	gapsKept     = 24 // of a word
+	searchBudget = 3000
+	shortlist    = 16 // sentences that are then compared word by word
+	matchesKept  = 3
 	// doubt is added to the weight of a pair of sentences, so that short ones match less surely.
-	doubt = float32(knob("DOUBT", 8))
-	power = int(knob("POW", 4))
+	doubt        = 8
+	leastGap     = 0.004
+	sentenceGaps = 64 // that are kept, the weightiest
+	wordGaps     = 24
 )
 
 // Gaps say which words stand in for each other in similar sentences. Texts of one domain repeat their phrases,
@@ -80,12 +73,18 @@ func FindGaps(ctx context.Context, threads int, languages [2]*Language, beliefs 
 	found := make([][]gap, len(matches[0]))
 	parallel.For(ctx, threads, len(found), func() func(int) {
 		m := newMatcher(indexes[0], indexes[1], bonds[0])
+		var gaps []gap
 		return func(n int) {
 			m.load(n)
 			slices.Sort(matches[0][n])
+			gaps = gaps[:0]
 			for _, other := range slices.Compact(matches[0][n]) {
-				found[n] = m.appendGaps(found[n], other)
+				gaps = m.appendGaps(gaps, other)
 			}
+			if len(gaps) > sentenceGaps {
+				slices.SortFunc(gaps, func(a, b gap) int { return cmp.Compare(b.weight, a.weight) })
+			}
+			found[n] = slices.Clone(gaps[:min(len(gaps), sentenceGaps)])
 		}
 	})
 	g := new(Gaps)
@@ -103,7 +102,7 @@ func FindGaps(ctx context.Context, threads int, languages [2]*Language, beliefs 
 			for _, guess := range guesses {
 				sums.add(guess.Word, guess.Weight)
 			}
-			g.Guesses[side][word] = slices.Clone(sums.best(gapsKept, byWeight))
+			g.Guesses[side][word] = slices.Clone(sums.best(wordGaps, byWeight))
 			sums.clear()
 		}
 	}
@@ -245,10 +244,7 @@ func (m *matcher) appendGaps(gaps []gap, other int32) []gap {
 			}
 			x, y := m.own.rarity[s], m.other.rarity[t]
 			rest := (covered - a.best*x - b.best*y) / (total - x - y)
-			for range power {
-				weight *= rest
-			}
-			if weight > 0.004 {
+			if weight *= rest * rest * rest * rest; weight > leastGap {
 				gaps = append(gaps, gap{[2]int32{s, t}, weight})
 			}
 		}
