@@ -14,6 +14,7 @@
 #define GODALI_H_
 
 #include "matrix.h"
+#include "ops_activation.h"
 #include "ops_algebra.h"
 #include "ops_lexicon.h"
 #include "ops_model.h"
@@ -24,14 +25,15 @@
 extern "C" {
 #endif
 
-#define GD_ABI_VERSION 2
+#define GD_ABI_VERSION 3
 
 // Operator `name` takes a `gd_name_args`, whose comment defines it.
-#define GD_OPERATORS(X)     \
-  GD_ALGEBRA_OPERATORS(X)   \
-  GD_MODEL_OPERATORS(X)     \
-  GD_OPTIMISER_OPERATORS(X) \
-  GD_SKIPGRAM_OPERATORS(X)  \
+#define GD_OPERATORS(X)      \
+  GD_ALGEBRA_OPERATORS(X)    \
+  GD_MODEL_OPERATORS(X)      \
+  GD_ACTIVATION_OPERATORS(X) \
+  GD_OPTIMISER_OPERATORS(X)  \
+  GD_SKIPGRAM_OPERATORS(X)   \
   GD_LEXICON_OPERATORS(X)
 
 typedef struct gd_device gd_device;

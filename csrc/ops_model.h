@@ -63,6 +63,7 @@ typedef struct gd_norm_forward_args {
   gd_matrix sum;          // m x d, F32, present exactly when branch is; may be x itself
   gd_matrix gain, shift;  // 1 x d, F32
   gd_matrix y;            // m x d, T
+  gd_matrix residual;     // optional, m x d, F32: y before rounding, for a post-norm model; may be x or sum
   gd_matrix stats;        // optional, m x 2, F32: mean, 1 / sqrt(variance + epsilon)
   gd_dropout dropout;
   float epsilon;
@@ -72,6 +73,7 @@ typedef struct gd_norm_forward_args {
 typedef struct gd_norm_backward_args {
   gd_matrix sum, gain, stats;  // of the forward pass; sum is its x where it had no branch
   gd_matrix dy;                // m x d, T
+  gd_matrix d_residual;        // optional, m x d, F32: counts as added to dy; may be dx
   gd_matrix dx;                // m x d, F32
   gd_matrix d_branch;          // optional, m x d, T
   gd_matrix d_gain, d_shift;   // 1 x d, F32, added to

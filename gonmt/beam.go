@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/native"
 )
 
@@ -29,6 +28,7 @@ func (h *hypothesis) tokens() []int32 {
 
 // A beam is the search for one sentence's translation. It depends on no other sentence of the batch.
 type beam struct {
+	specialIDs
 	width, maxLength int
 	live             []*hypothesis // best first
 	ended            int
@@ -43,7 +43,7 @@ func (b *beam) advance(length int, ids []int32, scores []float32) {
 	order := make([]int, 0, len(ids))
 	for i, id := range ids {
 		scores[i] += b.live[i/k].score
-		if id > bpe.EOS || id == bpe.EOS && length > 1 { // a sentence is never translated by nothing
+		if !slices.Contains(b.never, id) && (id != b.eos || length > 1) { // a sentence is never translated by nothing
 			order = append(order, i)
 		}
 	}
@@ -52,7 +52,7 @@ func (b *beam) advance(length int, ids []int32, scores []float32) {
 	for rank, i := range order {
 		parent := b.live[i/k]
 		h := &hypothesis{parent: parent, last: ids[i], score: scores[i]}
-		if ends := h.last == bpe.EOS || length == b.maxLength; !ends {
+		if ends := h.last == b.eos || length == b.maxLength; !ends {
 			if next = append(next, h); len(next) == b.width {
 				break
 			}
@@ -71,17 +71,18 @@ func (b *beam) advance(length int, ids []int32, scores []float32) {
 }
 
 // continuations is how many of a hypothesis's next tokens a beam needs: its width, after the reserved ids.
-func continuations(width int) int { return width + int(bpe.EOS) + 1 }
+func (s specialIDs) continuations(width int) int { return width + len(s.never) + 1 }
 
 // A searcher runs beam search on any architecture.
 type searcher struct {
+	special     specialIDs
 	decoder     decoder
 	ids, scores native.Matrix // each hypothesis's best next tokens
 }
 
-func planSearcher(plan *native.Buffer, n decodable, limit batchLimit, width int) *searcher {
-	rows, k := stepRows(limit.rows), continuations(width)
-	return &searcher{n.planDecoder(plan, limit), plan.Matrix(native.I32, rows, k), plan.Matrix(native.F32, rows, k)}
+func planSearcher(plan *native.Buffer, n decodable, limit batchLimit, width int, special specialIDs) *searcher {
+	rows, k := stepRows(limit.rows), special.continuations(width)
+	return &searcher{special, n.planDecoder(plan, limit), plan.Matrix(native.I32, rows, k), plan.Matrix(native.F32, rows, k)}
 }
 
 // search translates a batch. A translation has at most maxLength(source) tokens.
@@ -91,7 +92,7 @@ func (d *searcher) search(ctx context.Context, s *native.Stream, sources [][]int
 	end()
 	beams := make([]beam, len(sources))
 	for i, source := range sources {
-		beams[i] = beam{width: width, maxLength: maxLength(source), live: []*hypothesis{{last: bpe.BOS}}}
+		beams[i] = beam{specialIDs: d.special, width: width, maxLength: maxLength(source), live: []*hypothesis{{last: d.special.start}}}
 	}
 	var st step
 	for length := 1; ; length++ {

@@ -16,7 +16,7 @@ func withDecoder(t *testing.T, device *native.Device, working native.Type, width
 	layout, weights := smallModel()
 	var plan native.Buffer
 	n := planNetwork(&plan, layout, working, false)
-	d := planSearcher(&plan, n, batchLimit{rows: 400, sourceRows: 200, slots: 4000, length: 40}, width)
+	d := planSearcher(&plan, n, batchLimit{rows: 400, sourceRows: 200, slots: 4000, length: 40}, width, bpeSpecial)
 	require.NoError(t, device.Run(func(s *native.Stream) error {
 		s.Alloc(&plan)
 		defer s.Free(&plan)
@@ -36,7 +36,7 @@ func someSources(n int) (sources [][]int32) {
 
 // uncachedSearch drives a beam with the reference, which reads each hypothesis from its start at every step.
 func uncachedSearch(r *reference, source []int32, width, maxLength int) []int32 {
-	b := beam{width: width, maxLength: maxLength, live: []*hypothesis{{}}}
+	b := beam{specialIDs: bpeSpecial, width: width, maxLength: maxLength, live: []*hypothesis{{}}}
 	for length := 1; len(b.live) > 0; length++ {
 		var ids []int32
 		var scores []float32
@@ -54,7 +54,7 @@ func TestCachedStepsMatchTheReference(t *testing.T) {
 	eachType(t, 1e-4, 0.15, func(t *testing.T, device *native.Device, working native.Type, tolerance float64) {
 		r, sources := newReference(smallModel()), someSources(19) // enough for spare rows
 		target := slices.Repeat([]int32{5, 9, 3, 20, 11}, 7)      // past the first width of the history
-		withDecoder(t, device, working, r.vocabulary-continuations(0), func(s *native.Stream, d *searcher) error {
+		withDecoder(t, device, working, r.vocabulary-bpeSpecial.continuations(0), func(s *native.Stream, d *searcher) error {
 			d.decoder.begin(s, sources)
 			var want []rows
 			for i, source := range sources {
@@ -98,7 +98,7 @@ func TestBeamFindsWhatGreedyMisses(t *testing.T) {
 	// After a, the likelier first token, nothing is likely; after b the sentence all but surely ends.
 	next := map[int32][]float32{0: {-9, -0.5, -1}, a: {-2, -3, -3}, b: {-0.1, -5, -5}}
 	run := func(width int) []int32 {
-		search := beam{width: width, maxLength: 9, live: []*hypothesis{{}}}
+		search := beam{specialIDs: bpeSpecial, width: width, maxLength: 9, live: []*hypothesis{{}}}
 		for length := 1; len(search.live) > 0; length++ {
 			var scores []float32
 			for _, h := range search.live {

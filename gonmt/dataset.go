@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
 )
 
@@ -18,11 +17,12 @@ type dataset struct {
 	starts  []int64  // of source 0, target 0, source 1, ..., and the end
 	tokens  [2]int64 // on each side
 	skipped int      // pairs with a blank or over-long side
+	start   int32    // the id that opens a target
 }
 
-func readDataset(ctx context.Context, pairs corpus.Pairs, subwords *bpe.Model, maxLength int) (*dataset, error) {
-	d := &dataset{starts: []int64{0}}
-	encoder := subwords.NewEncoder()
+func readDataset(ctx context.Context, pairs corpus.Pairs, subwords tokenizer, maxLength int) (*dataset, error) {
+	d := &dataset{starts: []int64{0}, start: subwords.special().start}
+	encoders, eos := [2]textEncoder{subwords.encoder(sourceSide), subwords.encoder(targetSide)}, subwords.special().eos
 	for pair, err := range pairs {
 		if err != nil {
 			return nil, err
@@ -31,9 +31,9 @@ func readDataset(ctx context.Context, pairs corpus.Pairs, subwords *bpe.Model, m
 			return nil, err
 		}
 		start := len(d.ids)
-		d.ids = append(encoder.Encode(d.ids, strings.TrimSpace(pair[0])), bpe.EOS)
+		d.ids = append(encoders[sourceSide].Encode(d.ids, strings.TrimSpace(pair[sourceSide])), eos)
 		middle := len(d.ids)
-		d.ids = append(encoder.Encode(d.ids, strings.TrimSpace(pair[1])), bpe.EOS)
+		d.ids = append(encoders[targetSide].Encode(d.ids, strings.TrimSpace(pair[targetSide])), eos)
 		source, target := middle-start, len(d.ids)-middle
 		if min(source, target) == 1 || max(source, target) > maxLength {
 			d.ids = d.ids[:start]

@@ -14,17 +14,17 @@ type transformerDecoder struct {
 	hostHistory, past []int32 // of this step and the one before
 }
 
-func (n *network) planDecoder(plan *native.Buffer, limit batchLimit) decoder {
+func (t *transformer) planDecoder(plan *native.Buffer, n *network, limit batchLimit) decoder {
 	rows, sourceRows := stepRows(limit.rows), roundRows(limit.sourceRows, batchPrecision)
 	longest := max(limit.length, rows)
-	encoder := planPass(plan, n, &n.encoder, nil, sourceRows, maxSpans(sourceRows), longest)
+	encoder := planPass(plan, n, &t.encoder, nil, sourceRows, maxSpans(sourceRows), longest)
 	d := &transformerDecoder{
-		pass:      planPass(plan, n, &n.decoder, encoder, rows, stepSpans(rows), longest),
+		pass:      planPass(plan, n, &t.decoder, encoder, rows, stepSpans(rows), longest),
 		histories: plan.Matrix(native.I32, rows, historyWidth(limit.length)),
 		logits:    plan.Matrix(native.F32, rows, n.vocabulary),
 		slots:     limit.slots,
 	}
-	for i, sub := range n.decoder.sublayers {
+	for i, sub := range t.decoder.sublayers {
 		if sub.kind == selfAttention { // spare rows write to the slots past d.slots
 			d.at[i].cache = plan.Matrix(n.working, d.slots+rows, 2*n.Width)
 		}
@@ -63,7 +63,7 @@ func (d *transformerDecoder) step(s *native.Stream, st *step) native.Matrix {
 	s.SetInts(d.history, d.hostHistory)
 	s.Replay(stepKey{d, d.rows, d.spans, width}, func() {
 		d.run(s)
-		d.forward(s, d.projection(), d.output(), d.top(d.logits), false)
+		d.forward(s, d.projection, d.output(), d.top(d.logits), false)
 	})
 	return d.top(d.logits)
 }

@@ -1,6 +1,7 @@
 package gonmt
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -10,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/atomicfile"
-	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/safetensors"
 )
@@ -19,20 +19,22 @@ const (
 	configFile    = "config.json"
 	weightsFile   = "model.safetensors"
 	formatName    = "godali-model"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 // Config is what a model folder says of its model.
 type Config struct {
-	Format       string    `json:"format"`
-	Version      int       `json:"version"`
-	Architecture string    `json:"architecture"`
-	Langs        [2]string `json:"langs"`
-	Shape        Shape     `json:"shape"`
-	Vocabulary   int       `json:"vocabulary"`
-	MaxLength    int       `json:"max_length"`   // of a training sentence, in subwords; longer input is split
-	LengthRatio  float64   `json:"length_ratio"` // target subwords for each source subword, in training
-	Training     *Summary  `json:"training,omitempty"`
+	Format           string    `json:"format"`
+	Version          int       `json:"version"`
+	Architecture     string    `json:"architecture"`
+	Langs            [2]string `json:"langs"`
+	Shape            Shape     `json:"shape"`
+	Tokenizer        string    `json:"tokenizer"`                   // its kind
+	Vocabulary       int       `json:"vocabulary"`                  // of the target, or of both sides
+	SourceVocabulary int       `json:"source_vocabulary,omitempty"` // where it is separate
+	MaxLength        int       `json:"max_length"`                  // of a training sentence, in subwords; longer input is split
+	LengthRatio      float64   `json:"length_ratio"`                // target subwords for each source subword, in training
+	Training         *Summary  `json:"training,omitempty"`
 }
 
 // ReadConfig reads the description of the model in a folder.
@@ -44,16 +46,15 @@ func ReadConfig(dir string) (Config, error) {
 		return c, fault.Input("%s is not a model folder: %w", dir, err)
 	}
 	err = json.Unmarshal(text, &c)
+	c.Tokenizer = cmp.Or(c.Tokenizer, bpeKind) // the only kind in version 1
 	switch {
 	case c.Format == formatName && c.Version > formatVersion:
 		return c, fault.Input("%s: format version %d needs a newer godali", path, c.Version)
 	case err != nil:
 	case c.Format != formatName || c.Version < 1 || c.Architecture != "transformer":
 		err = errors.New("it does not describe a godali model")
-	case c.MaxLength < 2 || c.MaxLength > maxPositions/2 || c.LengthRatio <= 0:
-		err = errors.New("max_length or length_ratio is out of range")
 	default:
-		err = c.Shape.check()
+		err = c.check()
 	}
 	if err != nil {
 		return c, fault.Input("%s: %w", path, err)
@@ -61,12 +62,51 @@ func ReadConfig(dir string) (Config, error) {
 	return c, nil
 }
 
+func (c Config) check() error {
+	if _, known := tokenizerKinds[c.Tokenizer]; !known {
+		return fault.Input("unknown tokenizer %q", c.Tokenizer)
+	}
+	if c.MaxLength < 2 || c.MaxLength > maxPositions/2 || c.LengthRatio <= 0 {
+		return fault.Input("max_length or length_ratio is out of range")
+	}
+	return c.Shape.check()
+}
+
+// vocabularies counts the ids of each side.
+func (c Config) vocabularies() [2]int {
+	if c.Shape.SeparateVocabularies {
+		return [2]int{c.SourceVocabulary, c.Vocabulary}
+	}
+	return [2]int{c.Vocabulary, c.Vocabulary}
+}
+
 // A folder is a model as it is stored.
 type folder struct {
 	Config
-	subwords *bpe.Model
-	layout   *transformer
+	subwords tokenizer
+	layout   *layout
 	weights  []float32
+}
+
+// newFolder is a model that has no weights yet. It fills in c's format, architecture and vocabularies.
+func newFolder(c Config, subwords tokenizer) *folder {
+	c.Format, c.Version, c.Architecture, c.Vocabulary = formatName, formatVersion, "transformer", subwords.sizes()[targetSide]
+	if c.Shape.SeparateVocabularies {
+		c.SourceVocabulary = subwords.sizes()[sourceSide]
+	}
+	return &folder{Config: c, subwords: subwords, layout: newLayout(c.Shape, c.vocabularies())}
+}
+
+// tensors gives a Transformer's weights by name, as views to read or to fill. A new folder's start at 0.
+func (f *folder) tensors() map[string]safetensors.Tensor {
+	if f.weights == nil {
+		f.weights = make([]float32, f.layout.size)
+	}
+	named := map[string]safetensors.Tensor{}
+	for _, t := range f.layout.tensors(f.weights) {
+		named[t.Name] = t
+	}
+	return named
 }
 
 func readFolder(dir string) (*folder, error) {
@@ -74,22 +114,21 @@ func readFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{Config: config}
-	if f.subwords, err = bpe.Load(filepath.Join(dir, bpe.FileName)); err != nil {
+	subwords, err := tokenizerKinds[config.Tokenizer].load(dir, config)
+	if err != nil {
 		return nil, err
 	}
-	if f.subwords.Size() != f.Vocabulary {
-		return nil, fault.Input("%s: the tokeniser has %d subwords and the model %d", dir, f.subwords.Size(), f.Vocabulary)
+	if subwords.sizes() != config.vocabularies() {
+		return nil, fault.Input("%s: the tokeniser has %d subwords and the model %d", dir, subwords.sizes(), config.vocabularies())
 	}
-	f.layout = newTransformer(f.Shape, f.Vocabulary)
+	f := newFolder(config, subwords)
 	path := filepath.Join(dir, weightsFile)
 	if info, err := os.Stat(path); err != nil {
 		return nil, fault.Input("%w", err)
-	} else if info.Size() < 4*int64(f.layout.size) {
+	} else if info.Size() < 2*int64(f.layout.size) { // a bound on what is allocated, whatever the padding
 		return nil, fault.Input("%s is cut short: it cannot hold the %d weights that %s describes", path, f.layout.size, configFile)
 	}
-	f.weights = make([]float32, f.layout.size)
-	if _, err := safetensors.Read(path, f.layout.tensors(f.weights)); err != nil {
+	if f.weights, err = f.layout.readWeights(path); err != nil {
 		return nil, fault.Input("%w", err)
 	}
 	if !finite(f.weights) {
@@ -104,7 +143,10 @@ func finite(values []float32) bool {
 
 // checkDestination refuses a folder that cannot be written, or that holds anything but a model of ours.
 func checkDestination(dir string) error {
-	names := []string{configFile, weightsFile, bpe.FileName}
+	names := []string{configFile, weightsFile}
+	for _, kind := range tokenizerKinds {
+		names = append(names, kind.files...)
+	}
 	if err := atomicfile.CheckDir(dir, names...); err != nil {
 		return err
 	}
@@ -122,7 +164,7 @@ func (f *folder) write(dir string) error {
 	}
 	return atomicfile.WriteDir(dir, func(tmp string) error {
 		return errors.Join(
-			atomicfile.Write(filepath.Join(tmp, bpe.FileName), f.subwords.Save),
+			f.subwords.save(tmp),
 			atomicfile.Write(filepath.Join(tmp, weightsFile), func(w io.Writer) error {
 				return safetensors.Write(w, f.layout.tensors(f.weights), nil)
 			}),

@@ -1,14 +1,11 @@
 package gonmt
 
-import (
-	"github.com/godali/godali/internal/bpe"
-	"github.com/godali/godali/native"
-)
+import "github.com/godali/godali/native"
 
 // A Model is a translation model on a device. Goroutines may share it.
 type Model struct {
 	config   Config
-	subwords *bpe.Model
+	subwords tokenizer
 	device   *native.Device
 	plan     native.Buffer
 	network  decodable

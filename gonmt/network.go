@@ -6,9 +6,9 @@ import (
 	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
 )
 
-// A network is a transformer's weights on a device.
+// A network is a model's weights on a device.
 type network struct {
-	*transformer
+	*layout
 	working   native.Type
 	weights   native.Matrix // 1 x size, F32
 	rounded   native.Matrix // their BF16 copy, if that is the working type
@@ -33,15 +33,15 @@ func workingType(device *native.Device, precision string) (native.Type, error) {
 	return 0, fault.Input("unknown precision %q: use auto, fp32 or bf16", precision)
 }
 
-func planNetwork(plan *native.Buffer, t *transformer, working native.Type, trainable bool) *network {
-	n := &network{transformer: t, working: working}
-	n.weights = plan.Matrix(native.F32, 1, t.size)
-	n.positions = plan.Matrix(native.F32, maxPositions, t.Width)
+func planNetwork(plan *native.Buffer, l *layout, working native.Type, trainable bool) *network {
+	n := &network{layout: l, working: working}
+	n.weights = plan.Matrix(native.F32, 1, l.size)
+	n.positions = plan.Matrix(native.F32, maxPositions, l.Width)
 	if working == native.BF16 {
-		n.rounded = plan.Matrix(native.BF16, 1, t.size)
+		n.rounded = plan.Matrix(native.BF16, 1, l.size)
 	}
 	if trainable {
-		n.gradient = plan.Matrix(native.F32, 1, t.size)
+		n.gradient = plan.Matrix(native.F32, 1, l.size)
 	}
 	return n
 }
@@ -82,5 +82,6 @@ func (n *network) backward(s *native.Stream, l linear, x, dy native.Matrix, dx n
 	s.MatMul(dx)
 }
 
-// projection turns the decoder's output into logits.
-func (n *network) projection() linear { return linear{weight: n.embedding} }
+func (n *network) planDecoder(plan *native.Buffer, limit batchLimit) decoder {
+	return n.architecture.planDecoder(plan, n, limit)
+}

@@ -3,7 +3,6 @@ package gonmt
 import (
 	"math/bits"
 
-	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/native"
 )
 
@@ -34,6 +33,7 @@ func hash(h, x uint64) uint64 {
 type packed struct {
 	tokens []native.Token
 	spans  []native.Span // each sentence with itself
+	start  int32         // the id that opens a target
 }
 
 func (p *packed) reset() { p.tokens, p.spans = p.tokens[:0], p.spans[:0] }
@@ -47,7 +47,7 @@ func (p *packed) open(length int) {
 // the one that it must predict. key names the sentence and step for dropout.
 func (p *packed) add(ids []int32, key uint64, target bool) {
 	p.open(len(ids))
-	previous := bpe.BOS
+	previous := p.start
 	for i, id := range ids {
 		t := native.Token{ID: id, Position: int32(i), Key: uint32(hash(key, uint64(i))), Label: -1}
 		if target {
@@ -57,7 +57,7 @@ func (p *packed) add(ids []int32, key uint64, target bool) {
 	}
 }
 
-var spareToken = native.Token{ID: bpe.Pad, Label: -1}
+var spareToken = native.Token{Label: -1}
 
 // pad rounds the rows up with short sentences that have no labels, so no loss or gradient.
 func (p *packed) pad(longest int) {

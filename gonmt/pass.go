@@ -11,7 +11,7 @@ type activations struct {
 	y       native.Matrix // x normalised
 	hidden  native.Matrix // in(y)
 	memory  native.Matrix // cross-attention's keys and values
-	context native.Matrix // attention's output
+	context native.Matrix // attention's output, or the swish of hidden
 	lse     native.Matrix
 	cache   native.Matrix // of self-attention, where the pass takes one decoding step at a time
 }
@@ -56,8 +56,13 @@ func planPass(plan *native.Buffer, n *network, st *stack, source *pass, rows, sp
 		own, found := shared[sub.kind]
 		if keep || !found {
 			own.hidden = plan.Matrix(t, rows, sub.in.weight.rows)
-			if sub.kind != feedForward {
+			switch {
+			case sub.kind != feedForward:
 				own.context, own.lse = plan.Matrix(t, rows, d), plan.Matrix(native.F32, rows, n.Heads)
+			case n.Swish && keep:
+				own.context = plan.Matrix(t, rows, n.FeedForward)
+			default:
+				own.context = own.hidden
 			}
 			shared[sub.kind] = own
 		}
@@ -95,7 +100,19 @@ func (p *pass) norm(i int) native.Norm {
 	if i > 0 {
 		n.X, n.Branch, n.Sum, n.Dropout = p.top(p.at[i-1].x), p.top(p.branch), n.X, p.dropoutAt(i)
 	}
+	if p.PostNorm { // the stream runs through the first x, which has no norm that would need it kept
+		n.X, n.Residual = p.top(p.at[0].x), p.top(p.at[0].x)
+	}
 	return n
+}
+
+// normalise sets the input of sublayer i.
+func (p *pass) normalise(s *native.Stream, i int) {
+	if p.PostNorm && i == 0 {
+		s.Convert(p.top(p.at[0].y), p.top(p.at[0].x))
+	} else {
+		s.NormForward(p.norm(i))
+	}
 }
 
 // split finds the queries, keys and values of attention sublayer i, or their gradients.
@@ -123,12 +140,7 @@ func (p *pass) attention(i int) native.Attention {
 }
 
 // inner is the input of sublayer i's last linear layer.
-func (p *pass) inner(i int) native.Matrix {
-	if p.sublayers[i].kind == feedForward {
-		return p.top(p.at[i].hidden)
-	}
-	return p.top(p.at[i].context)
-}
+func (p *pass) inner(i int) native.Matrix { return p.top(p.at[i].context) }
 
 // encode runs the encoder, and gives each cross-attention of p its keys and values.
 func (p *pass) encode(s *native.Stream) {
@@ -145,8 +157,8 @@ func (p *pass) run(s *native.Stream) {
 	s.EmbedForward(p.embed())
 	for i, sub := range p.sublayers {
 		a := p.at[i]
-		s.NormForward(p.norm(i))
-		p.forward(s, sub.in, p.top(a.y), p.top(a.hidden), sub.kind == feedForward)
+		p.normalise(s, i)
+		p.forward(s, sub.in, p.top(a.y), p.top(a.hidden), sub.kind == feedForward && !p.Swish)
 		if !a.cache.Absent() {
 			q, k, v := p.split(i, a.hidden, a.memory)
 			s.CachedAttention(native.CachedAttention{
@@ -154,58 +166,10 @@ func (p *pass) run(s *native.Stream) {
 			})
 		} else if sub.kind != feedForward {
 			s.AttentionForward(p.attention(i))
+		} else if p.Swish {
+			s.SwishForward(p.inner(i), p.top(a.hidden))
 		}
 		p.forward(s, sub.out, p.inner(i), p.top(p.branch), false)
 	}
 	s.NormForward(p.norm(len(p.sublayers)))
-}
-
-// gradients are those of a pass's activations. One set serves every sublayer of both stacks in turn.
-type gradients struct {
-	x, y, context native.Matrix
-	hidden        native.Matrix // one row, reshaped to each sublayer's width
-	memory        native.Matrix
-	encoded       native.Matrix // of the encoder's output
-}
-
-func planGradients(plan *native.Buffer, n *network, rows int) gradients {
-	d, t := n.Width, n.working
-	return gradients{
-		x: plan.Matrix(native.F32, rows, d), y: plan.Matrix(t, rows, d), context: plan.Matrix(t, rows, d),
-		hidden: plan.Matrix(t, 1, rows*max(3*d, n.FeedForward)), memory: plan.Matrix(t, rows, 2*d), encoded: plan.Matrix(t, rows, d),
-	}
-}
-
-// runBackward adds to the weights' gradient, given that of the output. A decoder's sets g.encoded.
-func (p *pass) runBackward(s *native.Stream, g gradients, dOutput native.Matrix) {
-	last := len(p.sublayers)
-	dx, dy, dBranch := p.top(g.x), p.top(g.y), p.top(p.branch)
-	normBackward := func(i int, dy native.Matrix) {
-		n := p.norm(i)
-		s.NormBackward(n, native.NormGradients{
-			Y: dy, X: dx, Branch: n.Branch, Accumulate: i < last,
-			Gain: p.norms[i].gain.in(p.gradient), Shift: p.norms[i].shift.in(p.gradient),
-		})
-	}
-	normBackward(last, p.top(dOutput))
-	var dEncoded native.MatMul
-	for i := last - 1; i >= 0; i-- {
-		sub := p.sublayers[i]
-		dHidden := g.hidden.Reshape(p.rows, sub.in.weight.rows)
-		if sub.kind == feedForward {
-			p.backward(s, sub.out, p.inner(i), dBranch, native.MatMul{C: dHidden, Gate: p.inner(i)})
-		} else {
-			da := native.AttentionGradients{Out: p.top(g.context)}
-			da.Q, da.K, da.V = p.split(i, dHidden, g.memory)
-			p.backward(s, sub.out, p.inner(i), dBranch, native.MatMul{C: da.Out})
-			s.AttentionBackward(p.attention(i), da)
-		}
-		if sub.kind == crossAttention {
-			dEncoded = native.MatMul{C: p.source.top(g.encoded), Addend: dEncoded.C}
-			p.backward(s, sub.memory, p.source.output(), p.source.top(g.memory), dEncoded)
-		}
-		p.backward(s, sub.in, p.top(p.at[i].y), dHidden, native.MatMul{C: dy})
-		normBackward(i, dy)
-	}
-	s.EmbedBackward(p.embed(), dx, p.embedding.in(p.gradient))
 }

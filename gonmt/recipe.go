@@ -8,13 +8,20 @@ import (
 	"github.com/godali/godali/native"
 )
 
-// A Shape is the size of a pre-norm Transformer whose three embeddings are one matrix.
+// A Shape is the form and size of a model.
 type Shape struct {
 	EncoderLayers int `json:"encoder_layers"`
 	DecoderLayers int `json:"decoder_layers"`
 	Width         int `json:"width"`
 	FeedForward   int `json:"feed_forward"`
 	Heads         int `json:"heads"`
+
+	PostNorm   bool `json:"post_norm,omitempty"`   // each sublayer ends in its norm, and the stacks have no last one
+	Swish      bool `json:"swish,omitempty"`       // in place of ReLU
+	OutputBias bool `json:"output_bias,omitempty"` // on the logits
+
+	// SeparateVocabularies gives the source its own ids and embeddings.
+	SeparateVocabularies bool `json:"separate_vocabularies,omitempty"`
 }
 
 // The optimisers that a [Recipe] can name.

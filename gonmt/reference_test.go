@@ -16,7 +16,7 @@ import (
 
 // reference is the Transformer in float64, a sentence at a time, without packing or a cache.
 type reference struct {
-	*transformer
+	*layout
 	weights []float64
 	// mask gives the dropout factors of a sentence's token at a site; nil means none.
 	mask func(sentence, position int, site uint32) []float64
@@ -24,15 +24,17 @@ type reference struct {
 
 type rows = [][]float64
 
-func newReference(t *transformer, weights []float32) *reference {
-	r := &reference{transformer: t}
+func newReference(l *layout, weights []float32) *reference {
+	r := &reference{layout: l}
 	for _, w := range weights {
 		r.weights = append(r.weights, float64(w))
 	}
 	return r
 }
 
-func (r *reference) row(p *parameter, i int) []float64 { return r.weights[p.offset+i*p.cols:][:p.cols] }
+func (r *reference) row(p *parameter, i int) []float64 {
+	return r.weights[p.offset+i*p.stride():][:p.cols]
+}
 
 func (r *reference) linear(l linear, x rows) (y rows) {
 	for _, in := range x {
@@ -93,12 +95,16 @@ func (r *reference) run(s stack, sentence int, ids []int32, memory rows) (x rows
 		for i := range r.Width / 2 {
 			e[i], e[r.Width/2+i] = math.Sincos(float64(p) / math.Pow(10000, float64(2*i)/float64(r.Width)))
 		}
-		floats.AddScaled(e, math.Sqrt(float64(r.Width)), r.row(r.embedding, int(id)))
+		floats.AddScaled(e, math.Sqrt(float64(r.Width)), r.row(s.embedding, int(id)))
 		drop(e, p, 0)
 		x = append(x, e)
 	}
 	for i, sub := range s.sublayers {
-		h := r.linear(sub.in, r.norm(s.norms[i], x))
+		in := x
+		if !r.PostNorm {
+			in = r.norm(s.norms[i], x)
+		}
+		h := r.linear(sub.in, in)
 		switch sub.kind {
 		case selfAttention:
 			h = r.attend(h, h, memory != nil)
@@ -107,7 +113,11 @@ func (r *reference) run(s stack, sentence int, ids []int32, memory rows) (x rows
 		case feedForward:
 			for _, row := range h {
 				for j := range row {
-					row[j] = max(row[j], 0)
+					if r.Swish {
+						row[j] /= 1 + math.Exp(-row[j])
+					} else {
+						row[j] = max(row[j], 0)
+					}
 				}
 			}
 		}
@@ -115,14 +125,21 @@ func (r *reference) run(s stack, sentence int, ids []int32, memory rows) (x rows
 			drop(branch, p, i+1)
 			floats.Add(x[p], branch)
 		}
+		if r.PostNorm {
+			x = r.norm(s.norms[i+1], x)
+		}
+	}
+	if r.PostNorm {
+		return x
 	}
 	return r.norm(s.norms[len(s.sublayers)], x)
 }
 
 // logProbabilities has a row for the token that follows each prefix of target, the whole included.
 func (r *reference) logProbabilities(sentence int, source, target []int32) rows {
-	x := r.run(r.decoder, sentence, append([]int32{bpe.BOS}, target...), r.run(r.encoder, sentence, source, nil))
-	logits := r.linear(linear{weight: r.embedding}, x)
+	t := r.architecture.(*transformer)
+	x := r.run(t.decoder, sentence, append([]int32{bpe.BOS}, target...), r.run(t.encoder, sentence, source, nil))
+	logits := r.linear(r.projection, x)
 	for _, row := range logits {
 		floats.AddConst(-floats.LogSumExp(row), row)
 	}
@@ -158,9 +175,20 @@ func eachType(t *testing.T, fp32, bf16 float64, test func(*testing.T, *native.De
 	})
 }
 
-// smallModel has no bias at 0 and no gain at 1, which would hide a mistake.
-func smallModel() (*transformer, []float32) {
-	layout := newTransformer(Shape{EncoderLayers: 2, DecoderLayers: 2, Width: 16, FeedForward: 24, Heads: 2}, 21)
+// smallShapes has each form of model.
+var smallShapes = map[string]Shape{
+	"pre-norm": {EncoderLayers: 2, DecoderLayers: 2, Width: 16, FeedForward: 24, Heads: 2},
+	"marian": {
+		EncoderLayers: 2, DecoderLayers: 1, Width: 16, FeedForward: 24, Heads: 2,
+		PostNorm: true, Swish: true, OutputBias: true, SeparateVocabularies: true,
+	},
+}
+
+func smallModel() (*layout, []float32) { return modelOf(smallShapes["pre-norm"]) }
+
+// modelOf has no bias at 0 and no gain at 1, which would hide a mistake.
+func modelOf(shape Shape) (*layout, []float32) {
+	layout := newLayout(shape, [2]int{21, 21})
 	weights, random := layout.randomWeights(1), rand.New(rand.NewPCG(2, 2))
 	for i := range weights {
 		weights[i] += 0.1 * float32(random.NormFloat64())
@@ -170,7 +198,7 @@ func smallModel() (*transformer, []float32) {
 
 func randomPairs(pairs, longest, vocabulary int) *dataset {
 	random := rand.New(rand.NewPCG(3, 3))
-	d := &dataset{starts: []int64{0}}
+	d := &dataset{starts: []int64{0}, start: bpe.BOS}
 	for i := range 2 * pairs {
 		n := 1 + random.IntN(longest-1)
 		for range n {
@@ -213,8 +241,14 @@ func deviceMasks(t *testing.T, device *native.Device, width int, l lesson) func(
 
 // The batch has spare rows, is run in two parts, and takes its logits a few rows at a time.
 func TestLossAndGradientMatchTheReference(t *testing.T) {
+	for name, shape := range smallShapes {
+		t.Run(name, func(t *testing.T) { checkLossAndGradient(t, shape) })
+	}
+}
+
+func checkLossAndGradient(t *testing.T, shape Shape) {
 	eachType(t, 1e-4, 0.12, func(t *testing.T, device *native.Device, working native.Type, tolerance float64) {
-		layout, weights := smallModel()
+		layout, weights := modelOf(shape)
 		data := randomPairs(32, 9, layout.vocabulary)
 		l := lesson{weight: 0.5, dropout: 0.2, key: 7}
 		var plan native.Buffer
@@ -239,7 +273,7 @@ func TestLossAndGradientMatchTheReference(t *testing.T) {
 		ours, random := newReference(nil, gradient), rand.New(rand.NewPCG(4, 4))
 		for _, p := range layout.parameters() {
 			// The slope in a random direction of length 1 has about the size of one entry of the gradient.
-			g, w := ours.weights[p.offset:][:p.rows*p.cols], r.weights[p.offset:][:p.rows*p.cols]
+			g, w := ours.weights[p.offset:][:p.size()], r.weights[p.offset:][:p.size()]
 			direction := make([]float64, len(g))
 			for i := range direction {
 				direction[i] = random.NormFloat64() / math.Sqrt(float64(len(g)))

@@ -105,15 +105,15 @@ func randomModel(device *native.Device, r Recipe, precision string) (*folder, na
 	if err != nil {
 		return nil, 0, err
 	}
-	layout := newTransformer(r.Shape, r.VocabSize)
+	layout := newLayout(r.Shape, [2]int{r.VocabSize, r.VocabSize})
 	config := Config{Shape: r.Shape, Vocabulary: r.VocabSize, MaxLength: r.MaxLength, LengthRatio: 1}
-	return &folder{Config: config, layout: layout, weights: layout.randomWeights(1)}, working, nil
+	return &folder{Config: config, subwords: bpeTokenizer{}, layout: layout, weights: layout.randomWeights(1)}, working, nil
 }
 
 // randomDataset has lengths that are log-normal with a mean of 25, and ids that follow Zipf's law.
 func randomDataset(r Recipe, pairs int) *dataset {
 	random := rand.New(rand.NewPCG(1, 1))
-	d := &dataset{starts: []int64{0}}
+	d := &dataset{starts: []int64{0}, start: bpe.BOS}
 	for range pairs {
 		typical := 22 * math.Exp(0.5*random.NormFloat64())
 		for side := range d.tokens {
@@ -127,13 +127,4 @@ func randomDataset(r Recipe, pairs int) *dataset {
 		}
 	}
 	return d
-}
-
-// tokenWeights counts the weights that multiply each source token, and each target token.
-func (t *transformer) tokenWeights() (source, target float64) {
-	size := func(p *parameter) float64 { return float64(p.rows * p.cols) }
-	for _, sub := range t.decoder.sublayers {
-		target += size(sub.in.weight) + size(sub.out.weight)
-	}
-	return float64(t.matrixSize) - target, target + size(t.embedding)
 }

@@ -123,30 +123,23 @@ func startingModel(ctx context.Context, o TrainOptions) (f *folder, err error) {
 		}
 		return f, err
 	}
-	f = &folder{Config: Config{
-		Format: formatName, Version: formatVersion, Architecture: "transformer", Langs: o.Langs, Shape: o.Recipe.Shape,
-	}}
-	if o.Tokenizer != "" {
-		f.subwords, err = bpe.Load(o.Tokenizer)
-	} else {
-		f.subwords, err = bpe.Learn(ctx, bothSides(o.Train), o.Recipe.VocabSize)
+	var subwords bpeTokenizer
+	switch {
+	case o.Tokenizer == "":
+		subwords, err = learnBPE(ctx, o.Train, o.Recipe.VocabSize, o.Recipe.SeparateVocabularies)
+	case o.Recipe.SeparateVocabularies:
+		// Each side has its own embeddings, and a copy of the subwords.
+		if subwords[sourceSide], err = bpe.Load(o.Tokenizer); err == nil {
+			subwords[targetSide], err = bpe.Load(o.Tokenizer)
+		}
+	default:
+		subwords[sourceSide], err = bpe.Load(o.Tokenizer)
+		subwords[targetSide] = subwords[sourceSide]
 	}
 	if err != nil {
 		return nil, err
 	}
-	f.Vocabulary = f.subwords.Size()
-	f.layout = newTransformer(f.Shape, f.Vocabulary)
-	return f, nil
-}
-
-func bothSides(pairs corpus.Pairs) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for pair, err := range pairs {
-			if !yield(pair[0], err) || err != nil || !yield(pair[1], nil) {
-				return
-			}
-		}
-	}
+	return newFolder(Config{Langs: o.Langs, Shape: o.Recipe.Shape, Tokenizer: bpeKind}, subwords), nil
 }
 
 // newTrainer reads the corpora and plans the device's memory.

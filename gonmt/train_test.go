@@ -202,7 +202,9 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"a head's width":    func(o *TrainOptions) { o.Recipe.Heads = 3 },
 		"learning rate":     func(o *TrainOptions) { o.Recipe.Rate = math.NaN() },
 		"unknown precision": func(o *TrainOptions) { o.Precision = "fp8" },
-		"MiB":               func(o *TrainOptions) { o.Recipe.Shape = Shape{64, 64, maxWidth, maxWidth, 256} },
+		"MiB": func(o *TrainOptions) {
+			o.Recipe.Shape = Shape{EncoderLayers: 64, DecoderLayers: 64, Width: maxWidth, FeedForward: maxWidth, Heads: 256}
+		},
 		"not a godali model": func(o *TrainOptions) {
 			require.NoError(t, os.Mkdir(o.Out, 0o700))
 			require.NoError(t, os.WriteFile(filepath.Join(o.Out, configFile), []byte(`{"model_type": "marian"}`), 0o600))

@@ -50,7 +50,7 @@ func (m *Model) Translate(ctx context.Context, lines iter.Seq2[string, error], o
 		}
 		t := m.newTranslator(cmp.Or(o.Beam, DefaultBeam))
 		defer m.free(&t.plan)
-		w := window{splitter: splitter{m.subwords.NewEncoder(), m.config.MaxLength}}
+		w := window{splitter: splitter{m.subwords.encoder(sourceSide), m.subwords.special().eos, m.config.MaxLength}}
 		flush := func() bool {
 			translations, err := t.translate(ctx, w.sources)
 			if err != nil {
@@ -96,7 +96,7 @@ func (m *Model) newTranslator(beam int) *translator {
 	for ; ; rows = max(beam, rows/2) { // the cache of so many may not fit on a card
 		t.plan = native.Buffer{}
 		t.limit = batchLimit{rows: rows, sourceRows: max(16*rows, longest), slots: max(128*rows, beam*longest), length: longest}
-		t.searcher = planSearcher(&t.plan, m.network, t.limit, beam)
+		t.searcher = planSearcher(&t.plan, m.network, t.limit, beam, m.subwords.special())
 		if t.plan.Bytes() <= (m.device.Info().FreeMemory-m.plan.Bytes())/2 || rows == beam {
 			return t
 		}

@@ -50,12 +50,12 @@ func TestALongLineIsSplitAndNothingIsLost(t *testing.T) {
 	for _, line := range []string{strings.Repeat("Eins zwei, drei. ", 300), strings.Repeat("x", 999), strings.Repeat("中😀。", 99)} {
 		for _, limit := range []int{3, 12} {
 			var text []int32
-			for _, part := range (splitter{m.subwords.NewEncoder(), limit}).split(nil, line) {
+			for _, part := range (splitter{m.subwords.encoder(sourceSide), bpe.EOS, limit}).split(nil, line) {
 				require.LessOrEqual(t, len(part), limit)
 				require.Equal(t, bpe.EOS, part[len(part)-1])
 				text = append(text, part...)
 			}
-			assert.Equal(t, strings.ReplaceAll(line, " ", ""), strings.ReplaceAll(m.subwords.Decode(text), " ", ""))
+			assert.Equal(t, strings.ReplaceAll(line, " ", ""), strings.ReplaceAll(m.subwords.decode(sourceSide, text), " ", ""))
 		}
 	}
 	got := translateAll(t, m, []string{strings.Repeat("eins zwei drei vier ", 500)}, TranslateOptions{Beam: 1})
@@ -87,7 +87,7 @@ func TestADamagedFolderIsRefused(t *testing.T) {
 		file, message string
 		damage        func(string) string
 	}{
-		{configFile, "needs a newer godali", replace(`"version": 1`, `"version": 2`)},
+		{configFile, "needs a newer godali", replace(`"version": 1`, `"version": 99`)},
 		{configFile, "cut short", replace(`"feed_forward": 64`, `"feed_forward": 32768`)},
 		{configFile, "no F32 tensor", replace(`"feed_forward": 64`, `"feed_forward": 32`)},
 		{configFile, "subwords", replace(`"vocabulary": `, `"vocabulary": 1`)},

@@ -7,13 +7,13 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/token"
 )
 
 // A splitter turns a line into source sentences that a model can take.
 type splitter struct {
-	encoder   *bpe.Encoder
+	encoder   textEncoder
+	eos       int32
 	maxLength int // in subwords, with the EOS
 }
 
@@ -43,11 +43,11 @@ func (s splitter) halve(sources [][]int32, text string, cut bool) [][]int32 {
 		return s.halve(s.halve(sources, text[:at], cut), text[at:], cut)
 	default: // one character of many bytes, and a model of hardly any length
 		for part := range slices.Chunk(ids, s.maxLength-1) {
-			sources = append(sources, append(part, bpe.EOS))
+			sources = append(sources, append(part, s.eos))
 		}
 		return sources
 	}
-	return append(sources, append(ids, bpe.EOS))
+	return append(sources, append(ids, s.eos))
 }
 
 // cutPoint finds where to cut a text of two or more characters: near the middle, and best after
@@ -90,11 +90,11 @@ func (w *window) add(line string) {
 }
 
 // join yields each line's translation, given those of the sources.
-func (w *window) join(subwords *bpe.Model, translations [][]int32) iter.Seq[string] {
+func (w *window) join(subwords tokenizer, translations [][]int32) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, n := range w.parts {
 			// Every sentence starts with a space, which Decode drops only from the first.
-			if !yield(strings.TrimSpace(subwords.Decode(slices.Concat(translations[:n]...)))) {
+			if !yield(strings.TrimSpace(subwords.decode(targetSide, slices.Concat(translations[:n]...)))) {
 				return
 			}
 			translations = translations[n:]

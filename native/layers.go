@@ -80,6 +80,7 @@ type Norm struct {
 	Sum         Matrix // like X, present exactly when Branch is; may be X
 	Gain, Shift Matrix // 1 x d, F32
 	Y           Matrix // m x d, F32 or BF16
+	Residual    Matrix // optional, like X: Y before rounding, for a post-norm model; may be X or Sum
 	Stats       Matrix // m x 2, F32; needed only by the backward pass
 	Dropout     Dropout
 	Epsilon     float32
@@ -91,14 +92,15 @@ func (s *Stream) NormForward(a Norm) {
 	m, d, t := a.X.rows, a.X.cols, workingType(a.Y)
 	c.require(a.Branch.Absent() == a.Sum.Absent(), "Branch and Sum go together")
 	args := C.gd_norm_forward_args{
-		x:       c.matrix("X", a.X, F32, m, d),
-		branch:  c.optional("Branch", a.Branch, t, m, d),
-		sum:     c.optional("Sum", a.Sum, F32, m, d),
-		gain:    c.matrix("Gain", a.Gain, F32, 1, d),
-		shift:   c.matrix("Shift", a.Shift, F32, 1, d),
-		y:       c.matrix("Y", a.Y, t, m, d),
-		stats:   c.optional("Stats", a.Stats, F32, m, 2),
-		dropout: c.dropout(a.Dropout, m), epsilon: C.float(a.Epsilon),
+		x:        c.matrix("X", a.X, F32, m, d),
+		branch:   c.optional("Branch", a.Branch, t, m, d),
+		sum:      c.optional("Sum", a.Sum, F32, m, d),
+		gain:     c.matrix("Gain", a.Gain, F32, 1, d),
+		shift:    c.matrix("Shift", a.Shift, F32, 1, d),
+		y:        c.matrix("Y", a.Y, t, m, d),
+		residual: c.optional("Residual", a.Residual, F32, m, d),
+		stats:    c.optional("Stats", a.Stats, F32, m, 2),
+		dropout:  c.dropout(a.Dropout, m), epsilon: C.float(a.Epsilon),
 	}
 	if c.ok() {
 		c.done(C.call_norm_forward(s.table, s.handle, &args))
@@ -108,6 +110,7 @@ func (s *Stream) NormForward(a Norm) {
 // NormGradients are the gradients by the operands of a [Norm].
 type NormGradients struct {
 	Y           Matrix // given
+	Residual    Matrix // optional, given; may be X
 	X           Matrix // set; with Accumulate it comes holding Sum's own gradient, and is added to
 	Branch      Matrix // optional, set
 	Gain, Shift Matrix // added to
@@ -122,15 +125,16 @@ func (s *Stream) NormBackward(a Norm, g NormGradients) {
 		a.Sum = a.X
 	}
 	args := C.gd_norm_backward_args{
-		sum:      c.matrix("Sum", a.Sum, F32, m, d),
-		gain:     c.matrix("Gain", a.Gain, F32, 1, d),
-		stats:    c.matrix("Stats", a.Stats, F32, m, 2),
-		dy:       c.matrix("gradient Y", g.Y, t, m, d),
-		dx:       c.matrix("gradient X", g.X, F32, m, d),
-		d_branch: c.optional("gradient Branch", g.Branch, t, m, d),
-		d_gain:   c.matrix("gradient Gain", g.Gain, F32, 1, d),
-		d_shift:  c.matrix("gradient Shift", g.Shift, F32, 1, d),
-		dropout:  c.dropout(a.Dropout, m), accumulate: flag(g.Accumulate),
+		sum:        c.matrix("Sum", a.Sum, F32, m, d),
+		gain:       c.matrix("Gain", a.Gain, F32, 1, d),
+		stats:      c.matrix("Stats", a.Stats, F32, m, 2),
+		dy:         c.matrix("gradient Y", g.Y, t, m, d),
+		d_residual: c.optional("gradient Residual", g.Residual, F32, m, d),
+		dx:         c.matrix("gradient X", g.X, F32, m, d),
+		d_branch:   c.optional("gradient Branch", g.Branch, t, m, d),
+		d_gain:     c.matrix("gradient Gain", g.Gain, F32, 1, d),
+		d_shift:    c.matrix("gradient Shift", g.Shift, F32, 1, d),
+		dropout:    c.dropout(a.Dropout, m), accumulate: flag(g.Accumulate),
 	}
 	if c.ok() {
 		c.done(C.call_norm_backward(s.table, s.handle, &args))

@@ -29,22 +29,27 @@ void forward_row(const gd_norm_forward_args& a, int64_t i) {
   T* y = row<T>(a.y, i);
 #pragma omp simd
   for (int j = 0; j < d; j++) y[j] = narrow<T>((x[j] - mean) * inverse_sd * gain[j] + shift[j]);
+  if (a.residual.data) {
+    float* residual = row(a.residual, i);
+#pragma omp simd
+    for (int j = 0; j < d; j++) residual[j] = (x[j] - mean) * inverse_sd * gain[j] + shift[j];
+  }
   if (a.stats.data) {
     row(a.stats, i)[0] = mean;
     row(a.stats, i)[1] = inverse_sd;
   }
 }
 
-template <class T>
-void backward_row(const gd_norm_backward_args& a, int64_t i, float* d_gain, float* d_shift) {
+// dy(j) is the gradient by y, which may lie in dx.
+template <class T, class F>
+void backward_row(const gd_norm_backward_args& a, int64_t i, const F& dy, float* d_gain, float* d_shift) {
   const int d = a.sum.cols;
   const float *x = row(a.sum, i), *gain = row(a.gain, 0), mean = row(a.stats, i)[0],
               inverse_sd = row(a.stats, i)[1];
-  const T* dy = row<T>(a.dy, i);
   float mean_g = 0, mean_g_normal = 0;
 #pragma omp simd reduction(+ : mean_g, mean_g_normal)
   for (int j = 0; j < d; j++) {
-    const float normal = (x[j] - mean) * inverse_sd, g = widen(dy[j]);
+    const float normal = (x[j] - mean) * inverse_sd, g = dy(j);
     d_gain[j] += g * normal;
     d_shift[j] += g;
     mean_g += g * gain[j];
@@ -53,11 +58,11 @@ void backward_row(const gd_norm_backward_args& a, int64_t i, float* d_gain, floa
   mean_g /= d;
   mean_g_normal /= d;
   float* dx = row(a.dx, i);
-  if (!a.accumulate) std::fill_n(dx, d, 0.f);
+  const uint32_t kept = a.accumulate ? ~0u : 0u;
 #pragma omp simd
   for (int j = 0; j < d; j++) {
-    dx[j] +=
-        norm_gradient(widen(dy[j]) * gain[j], (x[j] - mean) * inverse_sd, mean_g, mean_g_normal, inverse_sd);
+    dx[j] = bit_cast<float>(bit_cast<uint32_t>(dx[j]) & kept) +
+            norm_gradient(dy(j) * gain[j], (x[j] - mean) * inverse_sd, mean_g, mean_g_normal, inverse_sd);
   }
   if (a.d_branch.data) {
     const DropoutRow keep(a.dropout, i);
@@ -79,7 +84,14 @@ void norm_backward(gd_device& device, const gd_norm_backward_args& a) {
   const int64_t d = a.sum.cols;
   with_type(a.dy, [&](auto t) {
     const float* total = sum_rows(device, a.sum.rows, 2 * d, [&](int64_t i, float* sums) {
-      backward_row<decltype(t)>(a, i, sums, sums + d);
+      using T = decltype(t);
+      const T* dy = row<T>(a.dy, i);
+      if (!a.d_residual.data)
+        return backward_row<T>(
+            a, i, [=](int j) { return widen(dy[j]); }, sums, sums + d);
+      const float* more = row(a.d_residual, i);
+      backward_row<T>(
+          a, i, [=](int j) { return widen(dy[j]) + more[j]; }, sums, sums + d);
     });
     for (int64_t j = 0; j < d; j++) {
       row(a.d_gain, 0)[j] += total[j];

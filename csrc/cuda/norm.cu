@@ -80,6 +80,7 @@ __global__ void __launch_bounds__(kThreads) forward_kernel(gd_norm_forward_args 
   shift.read(row(a.shift, 0), d);
   Row::each([&](int e, int) { x[e] = x[e] * inverse_sd * gain[e] + shift[e]; });
   x.write(row<T>(a.y, i), d);
+  if (a.residual.data) x.write(row(a.residual, i), d);
   if (a.stats.data && threadIdx.x == 0) row(a.stats, i)[0] = mean, row(a.stats, i)[1] = inverse_sd;
 }
 
@@ -111,6 +112,11 @@ __global__ void __launch_bounds__(kThreads)
     Row normal, g, dx, gain;
     normal.read(row(a.sum, i), d);
     g.read(row<T>(a.dy, i), d);
+    if (a.d_residual.data) {
+      Row more;
+      more.read(row(a.d_residual, i), d);
+      Row::each([&](int e, int) { g[e] += more[e]; });
+    }
     if (a.accumulate) dx.read(row(a.dx, i), d);
     gain.read(row(a.gain, 0), d);
     const float mean = row(a.stats, i)[0], inverse_sd = row(a.stats, i)[1];

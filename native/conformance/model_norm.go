@@ -10,6 +10,7 @@ import (
 type normCase struct {
 	m, d                                 int
 	branch, inPlace, noStats, accumulate bool
+	post                                 bool // the residual replaces x, and its gradient comes in dx
 	rate                                 float32
 	x                                    func(x float64) float64 // optional: replaces a random element
 }
@@ -31,6 +32,8 @@ func normCases() {
 	add("branch", 0, normCase{m: 7, d: 37, branch: true})
 	add("dropout", quick, normCase{m: 7, d: 37, branch: true, accumulate: true, rate: 0.3})
 	add("in_place", 0, normCase{m: 7, d: 37, branch: true, inPlace: true, rate: 0.3})
+	add("post_norm", quick, normCase{m: 7, d: 37, branch: true, post: true, rate: 0.3})
+	add("post_norm_long_rows", 0, normCase{m: 2, d: 1031, branch: true, post: true})
 	add("many_rows", 0, normCase{m: 901, d: 19, branch: true, accumulate: true, rate: 0.1})
 	add("more_rows_than_warps", 0, normCase{m: 2061, d: 5, branch: true, accumulate: true, rate: 0.1})
 	add("full_warp", 0, normCase{m: 9, d: 512, branch: true, accumulate: true, rate: 0.1})
@@ -43,14 +46,14 @@ func normCases() {
 
 // A normPass is the operands of norm_forward.
 type normPass struct {
-	x, branch, sum, gain, shift, y, stats *operand
-	drop                                  dropout
+	x, branch, sum, gain, shift, y, residual, stats *operand
+	drop                                            dropout
 }
 
 func (f *normPass) arguments() native.Norm {
 	return native.Norm{
 		X: f.x.matrix(), Branch: f.branch.matrix(), Sum: f.sum.matrix(), Gain: f.gain.matrix(), Shift: f.shift.matrix(),
-		Y: f.y.matrix(), Stats: f.stats.matrix(), Dropout: f.drop.argument(), Epsilon: normEpsilon,
+		Y: f.y.matrix(), Residual: f.residual.matrix(), Stats: f.stats.matrix(), Dropout: f.drop.argument(), Epsilon: normEpsilon,
 	}
 }
 
@@ -101,6 +104,9 @@ func (c normCase) forward(p *problem) *normPass {
 			f.sum = p.output("sum", native.F32, c.m, c.d)
 		}
 	}
+	if c.post {
+		f.residual = f.x
+	}
 	if !c.noStats {
 		f.stats = p.output("stats", native.F32, c.m, 2)
 	}
@@ -112,7 +118,9 @@ func (c normCase) forward(p *problem) *normPass {
 			f.stats.expect(i, 1, r.inverseSD, r.inverseSD*(r.slack*r.inverseSD+8*roundF32))
 			for j, gain := range f.gain.values {
 				f.sum.expect(i, j, r.sum[j], r.slack)
-				f.y.expect(i, j, gain*r.normal[j]+f.shift.at(0, j), math.Abs(gain)*r.normalSlack(j))
+				for _, y := range []*operand{f.y, f.residual} {
+					y.expect(i, j, gain*r.normal[j]+f.shift.at(0, j), math.Abs(gain)*r.normalSlack(j))
+				}
 			}
 		}
 	}
@@ -125,19 +133,25 @@ func (c normCase) backward(p *problem) {
 	p.prepare, p.bytes = p.run, f.x.bytes()
 	dy := p.input("dy", p.t, c.m, c.d)
 	dGain, dShift := p.input("d_gain", native.F32, 1, c.d), p.input("d_shift", native.F32, 1, c.d)
-	var dx, dSum, dBranch *operand
-	if c.accumulate {
+	var dx, dSum, dResidual, dBranch *operand
+	switch {
+	case c.accumulate:
 		dx = p.updated(p.input("dx", native.F32, c.m, c.d))
 		dSum = dx
-	} else {
+	case c.post:
+		dx = p.updated(p.input("dx", native.F32, c.m, c.d))
+		dResidual = dx
+	default:
 		dx = p.output("dx", native.F32, c.m, c.d)
 	}
+	byY := func(i, j int) float64 { return dy.at(i, j) + dResidual.at(i, j) }
 	if c.branch {
 		dBranch = p.output("d_branch", p.t, c.m, c.d)
 	}
 	p.run = func(s *native.Stream) {
 		s.NormBackward(f.arguments(), native.NormGradients{
-			Y: dy.matrix(), X: dx.matrix(), Branch: dBranch.matrix(), Gain: dGain.matrix(), Shift: dShift.matrix(), Accumulate: c.accumulate,
+			Y: dy.matrix(), Residual: dResidual.matrix(), X: dx.matrix(), Branch: dBranch.matrix(),
+			Gain: dGain.matrix(), Shift: dShift.matrix(), Accumulate: c.accumulate,
 		})
 	}
 	p.reference = func() {
@@ -148,11 +162,11 @@ func (c normCase) backward(p *problem) {
 			rows[i] = r
 			var mean, along, size float64 // of g = gain dy: its mean, and its mean times normal
 			for j, gain := range f.gain.values {
-				g := gain * dy.at(i, j)
+				g := gain * byY(i, j)
 				mean, along, size = mean+g/d, along+g*r.normal[j]/d, size+math.Abs(g)*(1+math.Abs(r.normal[j]))/d
 			}
 			for j, gain := range f.gain.values {
-				g := gain * dy.at(i, j)
+				g := gain * byY(i, j)
 				want := dSum.at(i, j) + (g-mean-r.normal[j]*along)*r.inverseSD
 				slack := (math.Abs(g) + 2*size) * r.normalSlack(j) * r.inverseSD
 				dx.expect(i, j, want, slack)
@@ -163,7 +177,7 @@ func (c normCase) backward(p *problem) {
 			gain, shift := dGain.at(0, j), dShift.at(0, j)
 			gainSlack, shiftSlack := sumSlack(c.m, math.Abs(gain)), sumSlack(c.m, math.Abs(shift))
 			for i, r := range rows {
-				g := dy.at(i, j)
+				g := byY(i, j)
 				gain, gainSlack = gain+g*r.normal[j], gainSlack+math.Abs(g)*(r.normalSlack(j)+sumSlack(c.m, math.Abs(r.normal[j])))
 				shift, shiftSlack = shift+g, shiftSlack+sumSlack(c.m, math.Abs(g))
 			}
@@ -175,7 +189,7 @@ func (c normCase) backward(p *problem) {
 		for i := range c.m {
 			r := f.row(i)
 			for j, gain := range f.gain.values {
-				total += dy.at(i, j)*(gain*r.normal[j]+f.shift.at(0, j)) + dSum.at(i, j)*r.sum[j]
+				total += byY(i, j)*(gain*r.normal[j]+f.shift.at(0, j)) + dSum.at(i, j)*r.sum[j]
 			}
 		}
 		return total
