@@ -50,7 +50,7 @@ func TestALongLineIsSplitAndNothingIsLost(t *testing.T) {
 	for _, line := range []string{strings.Repeat("Eins zwei, drei. ", 300), strings.Repeat("x", 999), strings.Repeat("中😀。", 99)} {
 		for _, limit := range []int{3, 12} {
 			var text []int32
-			for _, part := range (splitter{m.subwords.encoder(sourceSide), bpe.EOS, limit}).split(nil, line) {
+			for _, part := range (splitter{encoder: m.subwords.encoder(sourceSide), eos: bpe.EOS, maxLength: limit}).split(nil, line) {
 				require.LessOrEqual(t, len(part), limit)
 				require.Equal(t, bpe.EOS, part[len(part)-1])
 				text = append(text, part...)
@@ -89,7 +89,7 @@ func TestADamagedFolderIsRefused(t *testing.T) {
 	}{
 		{configFile, "needs a newer godali", replace(`"version": 1`, `"version": 99`)},
 		{configFile, "cut short", replace(`"feed_forward": 64`, `"feed_forward": 32768`)},
-		{configFile, "no F32 tensor", replace(`"feed_forward": 64`, `"feed_forward": 32`)},
+		{configFile, "has shape", replace(`"feed_forward": 64`, `"feed_forward": 32`)},
 		{configFile, "subwords", replace(`"vocabulary": `, `"vocabulary": 1`)},
 		{weightsFile, "cut short", func(s string) string { return s[:len(s)-9] }},
 		{weightsFile, "checksum", func(s string) string { return s[:len(s)-4] + "\x00\x00\x00\x00" }},

@@ -1,4 +1,4 @@
-// Package safetensors reads and writes float32 tensors in the safetensors format:
+// Package safetensors writes float32 tensors in the safetensors format, and reads those of 16 bits too:
 // the length of a JSON header as 8 little-endian bytes, the header, then the data.
 package safetensors
 
@@ -6,12 +6,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"unsafe"
@@ -77,62 +74,4 @@ func Write(w io.Writer, tensors []Tensor, metadata map[string]string) error {
 		}
 	}
 	return nil
-}
-
-// Read fills the data of tensors from the file at path, which must hold exactly those
-// names and shapes, and returns its metadata. A checksum, if the file has one, must match.
-func Read(path string, tensors []Tensor) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	metadata, err := read(file, tensors)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the file is cut short")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return metadata, nil
-}
-
-func read(file *os.File, tensors []Tensor) (map[string]string, error) {
-	var length int64
-	if err := binary.Read(file, binary.LittleEndian, &length); err != nil {
-		return nil, err
-	}
-	if length <= 0 || length > maxHeader {
-		return nil, errors.New("not a safetensors file")
-	}
-	var entries map[string]json.RawMessage
-	if err := json.NewDecoder(io.LimitReader(file, length)).Decode(&entries); err != nil {
-		return nil, fmt.Errorf("header: %w", err)
-	}
-	var metadata map[string]string
-	if text, found := entries[metadataKey]; found {
-		if err := json.Unmarshal(text, &metadata); err != nil {
-			return nil, fmt.Errorf("metadata: %w", err)
-		}
-		delete(entries, metadataKey)
-	}
-	if len(entries) != len(tensors) {
-		return nil, fmt.Errorf("it has %d tensors, not %d", len(entries), len(tensors))
-	}
-	for _, t := range tensors {
-		var e entry
-		if json.Unmarshal(entries[t.Name], &e) != nil || e.Type != "F32" || !slices.Equal(e.Shape, t.Shape) ||
-			e.Offsets[0] < 0 || e.Offsets[1]-e.Offsets[0] != 4*int64(len(t.Data)) {
-			return nil, fmt.Errorf("it has no F32 tensor %s of shape %v", t.Name, t.Shape)
-		}
-		if _, err := file.ReadAt(raw(t.Data), 8+length+e.Offsets[0]); err != nil {
-			return nil, err
-		}
-	}
-	stored, found := metadata[checksumKey]
-	delete(metadata, checksumKey)
-	if found && stored != checksum(tensors, metadata) {
-		return nil, errors.New("the file is damaged: its checksum does not match")
-	}
-	return metadata, nil
 }
