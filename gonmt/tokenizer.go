@@ -8,6 +8,7 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/marian"
 )
 
 // The sides of a sentence pair.
@@ -21,6 +22,8 @@ type tokenizer interface {
 	// sizes counts the ids of each side.
 	sizes() [2]int
 	special() specialIDs
+	// names gives each of a side's ids a distinct name.
+	names(side int) []string
 	// encoder serves one goroutine.
 	encoder(side int) textEncoder
 	// decode gives one line of UTF-8 for the ids of one sentence or several, and drops the special ones.
@@ -49,7 +52,8 @@ type tokenizerKind struct {
 
 // tokenizerKinds holds the values of [Config].Tokenizer.
 var tokenizerKinds = map[string]tokenizerKind{
-	bpeKind: {[]string{bpe.FileName, sourceBPEFile}, loadBPE},
+	bpeKind:    {[]string{bpe.FileName, sourceBPEFile}, loadBPE},
+	marianKind: {marian.Files, loadMarian},
 }
 
 const (
@@ -97,6 +101,7 @@ func bothSides(pairs corpus.Pairs) corpus.Lines {
 
 func (t bpeTokenizer) sizes() [2]int                       { return [2]int{t[sourceSide].Size(), t[targetSide].Size()} }
 func (t bpeTokenizer) special() specialIDs                 { return bpeSpecial }
+func (t bpeTokenizer) names(side int) []string             { return t[side].Names() }
 func (t bpeTokenizer) encoder(side int) textEncoder        { return t[side].NewEncoder() }
 func (t bpeTokenizer) decode(side int, ids []int32) string { return t[side].Decode(ids) }
 

@@ -50,7 +50,7 @@ func (m *Model) Translate(ctx context.Context, lines iter.Seq2[string, error], o
 		}
 		t := m.newTranslator(cmp.Or(o.Beam, DefaultBeam))
 		defer m.free(&t.plan)
-		w := window{splitter: splitter{m.subwords.encoder(sourceSide), m.subwords.special().eos, m.config.MaxLength}}
+		w := window{splitter: splitter{encoder: m.subwords.encoder(sourceSide), eos: m.subwords.special().eos, maxLength: m.config.MaxLength}}
 		flush := func() bool {
 			translations, err := t.translate(ctx, w.sources)
 			if err != nil {

@@ -14,11 +14,17 @@ import (
 type splitter struct {
 	encoder   textEncoder
 	eos       int32
-	maxLength int // in subwords, with the EOS
+	maxLength int    // in subwords, with the EOS
+	tag       string // that starts the line, and so each of its parts
 }
 
 // split appends the line's parts to sources: the whole line if it fits, or else its sentences.
 func (s splitter) split(sources [][]int32, line string) [][]int32 {
+	if tagged, ok := s.encoder.(interface{ Tag(string) string }); ok {
+		line = strings.TrimSpace(line)
+		s.tag = tagged.Tag(line)
+		line = line[len(s.tag):]
+	}
 	if whole := s.halve(nil, line, false); whole != nil {
 		return append(sources, whole...)
 	}
@@ -33,7 +39,7 @@ func (s splitter) halve(sources [][]int32, text string, cut bool) [][]int32 {
 	if text = strings.TrimSpace(text); text == "" {
 		return sources
 	}
-	ids := s.encoder.Encode(nil, text)
+	ids := s.encoder.Encode(nil, s.tag+text)
 	switch {
 	case len(ids) < s.maxLength:
 	case !cut:

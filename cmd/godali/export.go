@@ -1,0 +1,23 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/godali/godali/gonmt"
+)
+
+func init() { register(newExport) }
+
+func newExport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "export MODEL --format NAME --out DIR",
+		Short:   "Write a model for CTranslate2 or Hugging Face's transformers",
+		Example: "  godali export model --format ctranslate2 --out model-ct2",
+		Args:    cobra.ExactArgs(1),
+	}
+	format := cmd.Flags().String("format", "", "`name` of the format: ctranslate2, or huggingface for an imported model")
+	out := cmd.Flags().String("out", "", "`folder` to write")
+	markRequired(cmd, "format", "out")
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return gonmt.Export(args[0], *format, *out) }
+	return cmd
+}

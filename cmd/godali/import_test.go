@@ -1,0 +1,17 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestImportThenTranslateAndExport(t *testing.T) {
+	model, exported := filepath.Join(t.TempDir(), "model"), filepath.Join(t.TempDir(), "exported")
+	succeed(t, "", "import", "../../gonmt/testdata/marian/joint", "--out", model)
+	assert.Equal(t, "five one\n\n", succeed(t, "fünf eins\n\n", "translate", model, "--threads", "1"))
+	succeed(t, "", "export", model, "--format", "ctranslate2", "--out", exported)
+	assert.FileExists(t, filepath.Join(exported, "model.bin"))
+	assert.Equal(t, exitBadInput, execute(t, "", "import", exported, "--out", model).status)
+}
