@@ -174,7 +174,7 @@ def fixtures(folder: str) -> None:
     variants = {"joint": [common, common], "separate": [bpe, bpe | {"byte_fallback": True, "vocab_size": 296}]}
     for name, pieces in variants.items():
         path, separate = Path(folder) / name, name == "separate"
-        config = {"layers": 2, "d_model": 16, "ffn_dim": 32, "attention_heads": 2}
+        config: Options = {"layers": 2, "d_model": 16, "ffn_dim": 32, "attention_heads": 2}
         config |= {"activation_function": "relu" if separate else "swish"}
         make(str(path), [list(side) for side in zip(*pairs, strict=True)], pieces, separate, config)
         model = teach(str(path), pairs, 400)

@@ -168,11 +168,7 @@ func (f *folder) write(dir string) error {
 			atomicfile.Write(filepath.Join(tmp, weightsFile), func(w io.Writer) error {
 				return safetensors.Write(w, f.layout.tensors(f.weights), nil)
 			}),
-			atomicfile.Write(filepath.Join(tmp, configFile), func(w io.Writer) error {
-				encoder := json.NewEncoder(w)
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(f.Config)
-			}),
+			atomicfile.WriteJSON(filepath.Join(tmp, configFile), f.Config),
 		)
 	})
 }

@@ -68,6 +68,15 @@ func Import(ctx context.Context, dir, out string, langs [2]string) error {
 	return nil
 }
 
+// ForBase suits a fine-tuning recipe to the model that it continues. The presets' rates are for
+// models that they trained, so one that [Import] wrote gets the optimiser and rate of transformers' Trainer.
+func (r Recipe) ForBase(base Config) Recipe {
+	if base.Tokenizer == marianKind {
+		r.Optimizer, r.Rate, r.WeightDecay = Adam, 5e-5, 0
+	}
+	return r
+}
+
 // shortCode turns a language's three-letter code into its two-letter one, if it has one.
 func shortCode(code string) string {
 	if base, err := language.ParseBase(code); err == nil && len(code) == 3 {

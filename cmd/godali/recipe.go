@@ -38,7 +38,7 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 			if config, err = gonmt.ReadConfig(base); err != nil {
 				return r, err
 			}
-			r = r.FineTuning()
+			r = r.FineTuning().ForBase(config)
 			if r.VocabSize = config.Vocabulary; !f.Changed("preset") {
 				r.Shape = config.Shape
 			}
