@@ -4,7 +4,7 @@
 
 #include "matrix.h"
 
-#define GD_ALGEBRA_OPERATORS(X) X(matmul) X(column_sums) X(convert) X(zero)
+#define GD_ALGEBRA_OPERATORS(X) X(matmul) X(set_constant) X(column_sums) X(convert) X(zero)
 
 enum { GD_IDENTITY = 0, GD_RELU = 1 };
 
@@ -24,6 +24,16 @@ typedef struct gd_matmul_args {
   int32_t activation;
   int32_t constant_b;  // b stays as it is until released, so a back end may keep a repacked copy
 } gd_matmul_args;
+
+// Converts a layer's weights for use as matmul's constant_b, whole and transposed, by an `a` that is not.
+// What `to` holds for any other use is undefined, unless it is `from` itself: a back end may keep the values
+// elsewhere. With int8, which only a CPU with AVX2 has, each row of `from`, and in a product each row of `a`,
+// is rounded to multiples of 1 / 127 of its largest size or of 1e-30. Their products are then summed exactly.
+typedef struct gd_set_constant_args {
+  gd_matrix from;  // n x k, F32; with int8, k is at most 65,536
+  gd_matrix to;    // n x k, T
+  int32_t int8;
+} gd_set_constant_args;
 
 // sums[j] += sum over i of x[i][j].
 typedef struct gd_column_sums_args {

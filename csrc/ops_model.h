@@ -13,6 +13,7 @@
   X(attention_backward)       \
   X(cached_attention)         \
   X(cross_entropy)            \
+  X(mix_softmax)              \
   X(top_k)
 
 // A row of a `tokens` matrix (m x 4, I32).
@@ -122,12 +123,21 @@ typedef struct gd_cross_entropy_args {
   float smoothing;
 } gd_cross_entropy_args;
 
+// By rows, mixed = log((1 - share) softmax(mixed) + share softmax(logits) + 1e-37).
+typedef struct gd_mix_softmax_args {
+  gd_matrix mixed, logits;  // m x vocabulary, F32
+  float share;              // 0 to 1
+} gd_mix_softmax_args;
+
 // The k largest entries of each row of log softmax(logits), best first; the lower id wins a tie.
-// The ids are valid columns whatever the logits hold.
+// The ids are valid columns whatever the logits hold. answers[i][j] is that row's entry asked[i][j],
+// or -infinity if there is no such column.
 typedef struct gd_top_k_args {
-  gd_matrix logits;  // m x vocabulary, F32
-  gd_matrix ids;     // m x k, I32, 1 <= k <= vocabulary
-  gd_matrix scores;  // m x k, F32
+  gd_matrix logits;   // m x vocabulary, F32
+  gd_matrix ids;      // m x k, I32, 1 <= k <= vocabulary
+  gd_matrix scores;   // m x k, F32
+  gd_matrix asked;    // optional, m x w, I32
+  gd_matrix answers;  // m x w, F32, present exactly when asked is
 } gd_top_k_args;
 
 #endif  // GODALI_OPS_MODEL_H_

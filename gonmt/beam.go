@@ -133,7 +133,7 @@ func (d *searcher) search(ctx context.Context, s *native.Stream, sources [][]int
 func (d *searcher) best(s *native.Stream, st *step) (ids []int32, scores []float32) {
 	defer s.Range("decoding step")()
 	live := st.live()
-	s.TopK(d.ids.Top(live), d.scores.Top(live), d.decoder.step(s, st).Top(live))
+	s.TopK(native.TopK{Logits: d.decoder.step(s, st).Top(live), IDs: d.ids.Top(live), Scores: d.scores.Top(live)})
 	ids, scores = make([]int32, live*d.ids.Cols()), make([]float32, live*d.ids.Cols())
 	s.Ints(d.ids.Top(live), ids)
 	s.Floats(d.scores.Top(live), scores)

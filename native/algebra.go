@@ -54,6 +54,25 @@ func (s *Stream) MatMul(a MatMul) {
 	}
 }
 
+// SetConstant converts a layer's weights (n x k, F32) to a matrix that may then serve only as a whole, transposed
+// ConstantB; from stays readable even if it is that matrix. With int8, which needs [Info.Int8], products
+// round it and A to 8 bits a row.
+func (s *Stream) SetConstant(to, from Matrix, int8s bool) {
+	c := s.begin("set_constant")
+	c.require(from.cols > 0 && (!int8s || from.cols <= 1<<16), "the inner dimension is out of range")
+	args := C.gd_set_constant_args{
+		from: c.matrix("from", from, F32, from.rows, from.cols),
+		to:   c.matrix("to", to, workingType(to), from.rows, from.cols),
+		int8: flag(int8s),
+	}
+	if c.ok() {
+		c.done(C.call_set_constant(s.table, s.handle, &args))
+	}
+}
+
+// Int8 reports whether the device can multiply by constants in int8: a CPU with AVX2 can.
+func (i Info) Int8() bool { return i.Card == nil && i.Products != "" }
+
 // ColumnSums adds the sum of each column of x (m x n) to sums (1 x n, F32).
 func (s *Stream) ColumnSums(sums, x Matrix) {
 	c := s.begin("column_sums")

@@ -89,7 +89,7 @@ func TestBadOperandsAreErrorsNamingTheOperator(t *testing.T) {
 		{"cross_entropy: a label", func(o operands) {
 			o.CrossEntropy(native.CrossEntropy{Tokens: o.token(native.Token{Label: 5}), Logits: o.f32(1, 5), Losses: o.f32(1, 2)})
 		}},
-		{"top_k: k is outside", func(o operands) { o.TopK(o.ints(0, 0, 0), o.f32(1, 3), o.f32(1, 2)) }},
+		{"top_k: k is outside", func(o operands) { o.TopK(native.TopK{IDs: o.ints(0, 0, 0), Scores: o.f32(1, 3), Logits: o.f32(1, 2)}) }},
 		{"clip: gradient is 2 x 3", func(o operands) { o.Clip(o.f32(1, 4), o.f32(2, 3), 1, 1) }},
 		{"adam: Gradient is 3 x 2", func(o operands) { o.Adam(native.Adam{Update: o.update(), Gradient: o.f32(3, 2)}) }},
 		{"momentum: Velocity is absent", func(o operands) { o.Momentum(native.Momentum{Gradient: o.f32(2, 3)}) }},

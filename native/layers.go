@@ -166,19 +166,3 @@ func (s *Stream) CrossEntropy(a CrossEntropy) {
 		c.done(C.call_cross_entropy(s.table, s.handle, &args))
 	}
 }
-
-// TopK writes the k largest entries of each row of log softmax(logits), best
-// first, to ids (m x k, I32) and scores (m x k, F32). The lower id wins a tie.
-func (s *Stream) TopK(ids, scores, logits Matrix) {
-	c := s.begin("top_k")
-	m, k := logits.rows, ids.cols
-	c.require(k >= 1 && k <= logits.cols, "k is outside 1 to the size of the vocabulary")
-	args := C.gd_top_k_args{
-		logits: c.matrix("logits", logits, F32, m, logits.cols),
-		ids:    c.matrix("ids", ids, I32, m, k),
-		scores: c.matrix("scores", scores, F32, m, k),
-	}
-	if c.ok() {
-		c.done(C.call_top_k(s.table, s.handle, &args))
-	}
-}

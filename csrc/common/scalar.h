@@ -57,6 +57,19 @@ GD_INLINE float fast_exp(float x) {
 #endif
 }
 
+// log x to an absolute 1e-6 plus its rounding, for a normal x > 0; NaN for NaN.
+GD_INLINE float fast_log(float x) {
+#ifdef __CUDA_ARCH__
+  return logf(x);
+#else
+  // x = 2^n m with m within a factor sqrt(2) of 1, and log m = 2 atanh((m - 1) / (m + 1)) by its series.
+  const int32_t n = (bit_cast<int32_t>(x) - 0x3f3504f3) >> 23;
+  const float m = bit_cast<float>(bit_cast<uint32_t>(x) - (static_cast<uint32_t>(n) << 23));
+  const float r = (m - 1) / (m + 1), r2 = r * r;
+  return n * 0.693147181f + r * (2 + r2 * (2.f / 3 + r2 * (2.f / 5 + r2 * (2.f / 7)))) + (x - x);
+#endif
+}
+
 // The square root of x >= 0 to a relative 1e-6. On the host, sqrtf sets errno, which keeps a loop scalar.
 GD_INLINE float root(float x) {
 #ifdef __CUDA_ARCH__

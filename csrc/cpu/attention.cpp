@@ -1,6 +1,6 @@
 // Attention over packed sentences. One head of one sentence fits in the cache, so it is widened to fp32
 // there and multiplied by a small register kernel; a library call would cost more than the product.
-#include "softmax.h"
+#include "attend.h"
 
 namespace godali::cpu {
 namespace {
@@ -193,10 +193,27 @@ void normalise_backward(Tile p, Tile gradient, int keys) {
   }
 }
 
+// A beam's few queries would fill little of the tiles' 16 columns, so they go one at a time.
+constexpr int kFewQueries = 8;
+
+template <class T, class W>
+void forward_few(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
+  const int n = h.keys.rows, column = h.keys.column;
+  const Tile work = tiles.make(2, n);
+  int32_t* rows = reinterpret_cast<int32_t*>(work[1]);
+  for (int t = 0; t < work.width; t++) rows[t] = h.keys.first + std::min(t, n - 1);
+  const Attended<T> to{row<T>(a.k, 0) + column, row<T>(a.v, 0) + column, a.k.stride, a.v.stride, rows, n};
+  for (int i = h.queries.first; i < h.queries.first + h.queries.rows; i++) {
+    const float lse = attend<W>(row<T>(a.q, i) + column, h.keys.cols, to, work[0], row<T>(a.out, i) + column);
+    if (a.lse.data) row(a.lse, i)[h.index] = lse;
+  }
+}
+
 template <class T, class W>
 void forward_head(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
   prefetch_inputs<T>(a, h.queries, h.keys);
+  if (m <= kFewQueries && n > 0 && !a.causal) return forward_few<T, W>(a, h, tiles);
   prefetch<T>(a.out, h.queries);
   const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(n, m);
   const Tile q_across = transpose(tiles, q, m, d);
@@ -246,7 +263,10 @@ void for_heads(gd_device& device, const gd_attention_forward_args& a, const F& f
   const int64_t side = round_up(longest, 16), stride = side * (2 * side + 7 * round_up(d, 16));
   float* memory = device.scratch.get<float>(device.threads * stride);
   // A sentence's heads share cache lines and pages, so they stay together while there are enough sentences.
-  const int group = a.spans.rows >= 8 * device.threads ? a.heads : 1, groups = a.heads / group;
+  int groups = a.spans.rows >= 8 * device.threads ? 1 : a.heads;
+  // Two threads can halve a decoding step's sentence, but more tasks than that cost more than they save.
+  if (groups > 2 && groups % 2 == 0 && a.q.rows <= kFewQueries) groups = 2;
+  const int group = a.heads / groups;
   parallel_for(device, a.spans.rows * groups, [&](int64_t task, auto worker) {
     const gd_span s = record<gd_span>(a.spans, task / groups);
     for (int h = task % groups * group, end = h + group; h < end; h++) {
@@ -254,34 +274,6 @@ void for_heads(gd_device& device, const gd_attention_forward_args& a, const F& f
         Tiles(memory + worker.thread * stride), worker);
     }
   });
-}
-
-template <class T>
-void cached_row(const gd_cached_attention_args& a, int64_t i, float* p) {
-  const int width = a.q.cols, d = width / a.heads, n = record<gd_token>(a.tokens, i).position + 1;
-  const int32_t* slots = row<int32_t>(a.history, i);
-  std::copy_n(row<T>(a.k, i), width, row<T>(a.cache, slots[n - 1]));
-  std::copy_n(row<T>(a.v, i), width, row<T>(a.cache, slots[n - 1]) + width);
-  for (int column = 0; column < width; column += d) {
-    alignas(64) float q[128], out[128];
-    for (int j = 0; j < d; j++) q[j] = widen(row<T>(a.q, i)[column + j]);
-    const float scale = 1 / sqrtf(d);
-    for (int t = 0; t < n; t++) {
-      const T* key = row<T>(a.cache, slots[t]) + column;
-      float dot = 0;
-#pragma omp simd reduction(+ : dot)
-      for (int j = 0; j < d; j++) dot += q[j] * widen(key[j]);
-      p[t] = dot * scale;
-    }
-    const float inverse = exponentiate(p, n, p).inverse;
-    std::fill_n(out, d, 0.f);
-    for (int t = 0; t < n; t++) {
-      const T* value = row<T>(a.cache, slots[t]) + width + column;
-      const float weight = p[t] * inverse;
-      for (int j = 0; j < d; j++) out[j] += weight * widen(value[j]);
-    }
-    store<T>({out, d}, a.out, {static_cast<int>(i), 1, column, d});
-  }
 }
 
 }  // namespace
@@ -298,22 +290,6 @@ void attention_backward(gd_device& device, const gd_attention_backward_args& a) 
   with_type(a.dq, [&](auto t) {
     for_heads(device, a.forward, [&](const Head& h, Tiles tiles, auto w) {
       backward_head<decltype(t), decltype(w)>(a, h, tiles);
-    });
-  });
-}
-
-void cached_attention(gd_device& device, const gd_cached_attention_args& a) {
-  for (int64_t i = 0; i < a.q.rows; i++) {
-    const int32_t position = record<gd_token>(a.tokens, i).position, *slots = row<int32_t>(a.history, i);
-    require(position >= 0 && position < a.history.cols, "a position is outside the history");
-    require(std::all_of(slots, slots + position + 1, [&](int32_t s) { return s >= 0 && s < a.cache.rows; }),
-            "a slot is outside the cache");
-  }
-  const int64_t stride = round_up(a.history.cols, 16);
-  float* memory = device.scratch.get<float>(device.threads * stride);
-  with_type(a.q, [&](auto t) {
-    parallel_for(device, a.q.rows, [&](int64_t i, auto worker) {
-      cached_row<decltype(t)>(a, i, memory + worker.thread * stride);
     });
   });
 }

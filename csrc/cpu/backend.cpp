@@ -116,7 +116,12 @@ int no_graphs(gd_device* device) {
 }  // namespace
 
 void detail::run_tasks(const gd_device& device, int64_t tasks, Task run, const void* f) {
-#pragma omp parallel num_threads(device.threads) if (tasks > 1)
+  if (tasks <= 1 || device.threads == 1) {  // even a team of one costs a system call
+    [[maybe_unused]] const FlushSubnormals flush;
+    for (int64_t task = 0; task < tasks; task++) run(f, task, 0);
+    return;
+  }
+#pragma omp parallel num_threads(device.threads)
   {
     [[maybe_unused]] const FlushSubnormals flush;
 #pragma omp for schedule(dynamic) nowait

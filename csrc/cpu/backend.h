@@ -89,6 +89,19 @@ struct Worker {
   int thread;  // below gd_device::threads
 };
 
+// A vector register's worth of T, anywhere in memory.
+template <class T, int Lanes>
+struct Vectors {
+  typedef T Type __attribute__((vector_size(sizeof(T) * Lanes), aligned(sizeof(T)), may_alias));
+};
+
+// narrow<bf16> on each lane of a result of arithmetic. A NaN is not rounded, and so stays one.
+template <class Floats, class Bits>
+GD_INLINE void round_to_bf16(Floats x, Bits& rounded) {
+  const Bits bits = (Bits)x, unless_nan = ((0x7f800000u - (bits & 0x7fffffffu)) >> 31) - 1u;
+  rounded = (bits + ((0x7fffu + ((bits >> 16) & 1u)) & unless_nan)) >> 16;
+}
+
 namespace detail {
 
 // Each of these compiles the task, and all that it calls, for one instruction set.
@@ -114,6 +127,14 @@ void run_tasks(const gd_device&, int64_t tasks, Task, const void* f);
 
 }  // namespace detail
 
+// Calls f(task, thread) as parallel_for does, but compiles f only for its own file's instruction set.
+template <class F>
+void plain_for(const gd_device& device, int64_t tasks, const F& f) {
+  detail::run_tasks(
+      device, tasks,
+      [](const void* g, int64_t task, int thread) { (*static_cast<const F*>(g))(task, thread); }, &f);
+}
+
 // Calls f(task, worker) for each task below `tasks`, on the device's threads and with its widest vectors;
 // subnormal floats count as 0. Any thread may take any task, so a result must depend on the task alone.
 template <class F>
@@ -123,11 +144,7 @@ void parallel_for(const gd_device& device, int64_t tasks, const F& f) {
   if (device.isa == Isa::kAvx2) run = detail::run_avx2<F>;
   if (device.isa == Isa::kAvx512) run = detail::run_avx512<F>;
 #endif
-  const auto bound = [&](int64_t task, int thread) { run(f, task, thread); };
-  detail::run_tasks(
-      device, tasks,
-      [](const void* b, int64_t task, int thread) { (*static_cast<decltype(&bound)>(b))(task, thread); },
-      &bound);
+  plain_for(device, tasks, [&](int64_t task, int thread) { run(f, task, thread); });
 }
 
 // The elements of a task that is worth handing to another thread.

@@ -6,6 +6,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "panels.h"
+#include "weights.h"
 
 namespace godali::cpu {
 
@@ -25,6 +26,8 @@ struct Products {
   Constants<std::vector<CacheLine>> packed;
   bool has_bf16 = false;
   const PanelKernel* own_bf16 = nullptr;  // where it is ahead of oneDNN, or oneDNN has none
+  PackedWeights weights;
+  const WeightKernel *f32_weights = nullptr, *bf16_weights = nullptr, *int8_weights = nullptr;
 };
 
 namespace {
@@ -119,6 +122,12 @@ void open_products(gd_device& device, gd_device_info& info) {
   if (device.isa != Isa::kBaseline && !has(dnnl::cpu_isa::avx512_core_amx)) {
     device.products->own_bf16 = device.products->has_bf16 ? &kBf16Kernel : &kInt16Kernel;
   }
+  if (device.isa != Isa::kBaseline) {
+    Products& p = *device.products;
+    p.f32_weights = device.isa == Isa::kAvx512 ? &kF32Avx512 : &kF32Avx2;
+    p.int8_weights = has(dnnl::cpu_isa::avx512_core_vnni) ? &kInt8Vnni : &kInt8Avx2;
+    if (p.own_bf16 == &kBf16Kernel) p.bf16_weights = &kBf16Avx512;
+  }
 #endif
   const dnnl::version_t* version = dnnl::version();
   snprintf(info.library, sizeof info.library, "oneDNN %d.%d.%d", version->major, version->minor,
@@ -134,11 +143,27 @@ void open_products(gd_device& device, gd_device_info& info) {
 void forget_constants(gd_device& device, uintptr_t address, int64_t bytes) {
   device.products->reordered.forget(address, bytes);
   device.products->packed.forget(address, bytes);
+  device.products->weights.forget(address, bytes);
+}
+
+void set_constant(gd_device& device, const gd_set_constant_args& a) {
+  Products& p = *device.products;
+  require(!a.int8 || p.int8_weights, "this processor cannot multiply in int8");
+  if (a.to.rows == 0) return;
+  forget_constants(device, a.to.data, 1);
+  // The last word of an odd row of bf16 would take in what follows the row.
+  const WeightKernel* kernel = a.int8                 ? p.int8_weights
+                               : a.to.dtype == GD_F32 ? p.f32_weights
+                               : a.to.cols % 2 == 0   ? p.bf16_weights
+                                                      : nullptr;
+  if (kernel) return p.weights.set(device, a, *kernel);
+  if (a.to.data != a.from.data) convert(device, {a.from, a.to});
 }
 
 void matmul(gd_device& device, const gd_matmul_args& a) {
   if (a.c.rows == 0 || a.c.cols == 0) return;
   Products& p = *device.products;
+  if (p.weights.multiply(device, a)) return;
 #ifdef __x86_64__
   if (a.a.dtype == GD_BF16 && p.own_bf16) return matmul_panels(device, a, *p.own_bf16, p.packed);
 #endif

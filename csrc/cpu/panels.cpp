@@ -94,18 +94,10 @@ void pack(const PanelKernel& kernel, const Operand& x, int64_t lane, int64_t lan
   }
 }
 
-// parallel_for without its copies for other instruction sets.
-template <class F>
-void run_tasks(const gd_device& device, int64_t tasks, const F& f) {
-  detail::run_tasks(
-      device, tasks,
-      [](const void* g, int64_t task, int thread) { (*static_cast<const F*>(g))(task, thread); }, &f);
-}
-
 void pack_whole(const gd_device& device, const PanelKernel& kernel, const Operand& x, Panel* to) {
   constexpr int64_t kGroup = 8 * kLanes;
   const int64_t groups = ceil_div(x.lanes(), kGroup);
-  run_tasks(device, groups * x.runs(), [&](int64_t task, int) {
+  plain_for(device, groups * x.runs(), [&](int64_t task, int) {
     const int64_t lane = task % groups * kGroup;
     pack(kernel, x, lane, kGroup, task / groups, to + lane / kLanes * x.runs());
   });
@@ -140,7 +132,7 @@ void matmul_panels(gd_device& device, const gd_matmul_args& args, const PanelKer
   const int64_t down = ceil_div(m, height);
   const int64_t parts = down >= wanted ? 1 : round_up(wanted / down, 2);
   const int64_t width = round_up(ceil_div(n, parts), 4 * kLanes);
-  run_tasks(device, down * ceil_div(n, width), [&](int64_t task, int thread) {
+  plain_for(device, down * ceil_div(n, width), [&](int64_t task, int thread) {
     const int64_t i = task % down * height, j = task / down * width;
     CacheLine* sums = own + thread * own_lines;
     Panel* panels = reinterpret_cast<Panel*>(sums + kSumLines);

@@ -1,4 +1,5 @@
 // Operators on rows of logits: the loss with its gradient, and the best next tokens.
+#include "common/search.h"
 #include "common/training.h"
 #include "softmax.h"
 
@@ -32,7 +33,16 @@ void cross_entropy_row(const gd_cross_entropy_args& a, int64_t i, float* exponen
   logits[label] = gradient(label, true);
 }
 
-void top_k_row(const gd_top_k_args& a, int64_t i, float* exponentials) {
+void mix_row(const gd_mix_softmax_args& a, int64_t i, float* exponentials) {
+  const int n = a.logits.cols;
+  float* mixed = row(a.mixed, i);
+  const float own = exponentiate(mixed, n, mixed).inverse, share = a.share;
+  const float other = exponentiate(row(a.logits, i), n, exponentials).inverse;
+#pragma omp simd
+  for (int j = 0; j < n; j++) mixed[j] = log_mixture(mixed[j] * own, exponentials[j] * other, share);
+}
+
+void top_k_row(const gd_top_k_args& a, int64_t i) {
   const int n = a.logits.cols, k = a.ids.cols;
   const float* logits = row(a.logits, i);
   int32_t* ids = row<int32_t>(a.ids, i);
@@ -47,17 +57,28 @@ void top_k_row(const gd_top_k_args& a, int64_t i, float* exponentials) {
   };
   for (int j = 0; j < k; j++) insert(j, j);
   // Few blocks hold a logit that enters the list, and counting them vectorises.
-  for (int begin = k; begin < n; begin += 64) {
-    const int end = std::min(n, begin + 64);
+  const auto scan = [&](int begin, int count) {
     const float least = scores[k - 1];
     int above = 0;
-    for (int j = begin; j < end; j++) above += logits[j] > least;
-    for (int j = begin; above && j < end; j++) {
-      if (logits[j] > scores[k - 1]) insert(k - 1, j);
+    for (int j = 0; j < count; j++) above += logits[begin + j] > least;
+    for (int j = begin; above && j < begin + count; j++) {
+      if (logits[j] > least && (above--, logits[j] > scores[k - 1])) insert(k - 1, j);
     }
-  }
-  const float lse = exponentiate(logits, n, exponentials).lse;
+  };
+  int begin = std::min<int>(n, round_up(k, 64));
+  scan(k, begin - k);
+  for (; begin + 64 <= n; begin += 64) scan(begin, 64);
+  scan(begin, n - begin);
+
+  const float largest = scores[0];
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int j = 0; j < n; j++) sum += fast_exp(logits[j] - largest);
+  const float lse = largest + logf(sum);
   for (int j = 0; j < k; j++) scores[j] -= lse;
+  for (int j = 0; j < a.asked.cols; j++) {
+    row(a.answers, i)[j] = asked_score(logits, n, row<int32_t>(a.asked, i)[j], lse);
+  }
 }
 
 // Calls f(i, memory) for each row of logits, with room for a row of floats.
@@ -80,8 +101,12 @@ void cross_entropy(gd_device& device, const gd_cross_entropy_args& a) {
   });
 }
 
+void mix_softmax(gd_device& device, const gd_mix_softmax_args& a) {
+  for_logits(device, a.logits, [&](int64_t i, float* memory) { mix_row(a, i, memory); });
+}
+
 void top_k(gd_device& device, const gd_top_k_args& a) {
-  for_logits(device, a.logits, [&](int64_t i, float* memory) { top_k_row(a, i, memory); });
+  parallel_rows(device, a.logits, [&](int64_t i, auto) { top_k_row(a, i); });
 }
 
 }  // namespace godali::cpu

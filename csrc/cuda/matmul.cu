@@ -211,6 +211,11 @@ void open_products(gd_device& device, gd_device_info& info) {
   info.prefer_bf16 = 1;
 }
 
+void set_constant(gd_device& device, const gd_set_constant_args& a) {
+  require(!a.int8, "a card cannot multiply in int8");
+  if (a.to.data != a.from.data) convert(device, {a.from, a.to});
+}
+
 void matmul(gd_device& device, const gd_matmul_args& a) {
   if (a.c.rows == 0 || a.c.cols == 0) return;
   if (!try_fused(device, a)) run_in_two_steps(device, a);

@@ -1,4 +1,5 @@
 // Operators on rows of logits, a block a row: the loss with its gradient, and the best next tokens.
+#include "common/search.h"
 #include "common/training.h"
 #include "cuda/kernel.cuh"
 
@@ -73,6 +74,38 @@ __global__ void __launch_bounds__(kMostThreads)
   });
 }
 
+// The log of the sum of e^x over a row of n, for the whole block. It shows visit(run, column) each run.
+template <class F>
+__device__ __forceinline__ float log_sum_exp(const float* logits, int n, F visit) {
+  float top = kLowest, sum = 0;
+  for_own_runs<4>(n, [&](int j) {
+    const Run<4> x = load<4>(logits + j, n - j, -INFINITY);
+    visit(x, j);
+    const float new_top = fmaxf(fmaxf(top, fmaxf(x[0], x[1])), fmaxf(x[2], x[3]));
+    sum *= fast_exp(top - new_top);
+    top = new_top;
+#pragma unroll
+    for (int e = 0; e < 4; e++) sum += fast_exp(x[e] - top);
+  });
+  const float row_top = across_block(top, Max{});
+  return row_top + logf(across_block(sum * fast_exp(top - row_top), Sum{}));
+}
+
+__global__ void __launch_bounds__(kMostThreads) mix_softmax_kernel(gd_mix_softmax_args a) {
+  const int n = a.logits.cols;
+  float* mixed = row(a.mixed, blockIdx.x);
+  const float* logits = row(a.logits, blockIdx.x);
+  const auto ignore = [](const Run<4>&, int) {};
+  const float own = log_sum_exp(mixed, n, ignore), other = log_sum_exp(logits, n, ignore);
+  for_own_runs<4>(n, [&](int j) {
+    Run<4> x = load<4>(mixed + j);
+    const Run<4> y = load<4>(logits + j);
+#pragma unroll
+    for (int e = 0; e < 4; e++) x[e] = log_mixture(fast_exp(x[e] - own), fast_exp(y[e] - other), a.share);
+    store(mixed + j, x, n - j);
+  });
+}
+
 // The best rank, below `limit`, in the run at column j.
 __device__ __forceinline__ uint64_t best_in(const Run<4>& x, int j, int n, uint64_t limit) {
   uint64_t best = 0;
@@ -90,18 +123,11 @@ __global__ void __launch_bounds__(kMostThreads) top_k_kernel(gd_top_k_args a) {
   const int n = a.logits.cols, threads = blockDim.x, thread = threadIdx.x;
   const float* logits = row(a.logits, blockIdx.x);
   uint64_t best = 0;
-  float top = kLowest, sum = 0;
-  for_own_runs<4>(n, [&](int j) {
-    const Run<4> x = load<4>(logits + j, n - j, -INFINITY);
-    best = greater(best, best_in(x, j, n, UINT64_MAX));
-    const float new_top = fmaxf(fmaxf(top, fmaxf(x[0], x[1])), fmaxf(x[2], x[3]));
-    sum *= fast_exp(top - new_top);
-    top = new_top;
-#pragma unroll
-    for (int e = 0; e < 4; e++) sum += fast_exp(x[e] - top);
-  });
-  const float row_top = across_block(top, Max{});
-  const float lse = row_top + logf(across_block(sum * fast_exp(top - row_top), Sum{}));
+  const float lse = log_sum_exp(
+      logits, n, [&](const Run<4>& x, int j) { best = greater(best, best_in(x, j, n, UINT64_MAX)); });
+  for (int j = thread; j < a.asked.cols; j += threads) {
+    row(a.answers, blockIdx.x)[j] = asked_score(logits, n, row<int32_t>(a.asked, blockIdx.x)[j], lse);
+  }
 
   for (int place = 0; place < a.ids.cols; place++) {
     const uint64_t winner = across_block(best, Max{});
@@ -130,6 +156,10 @@ void cross_entropy(gd_device& device, const gd_cross_entropy_args& a) {
            Grid(dim3(a.logits.rows), threads_for(runs), held ? runs * 16 : 0), a, held,
            fault(device, "a label is outside the vocabulary"));
   });
+}
+
+void mix_softmax(gd_device& device, const gd_mix_softmax_args& a) {
+  launch(device, mix_softmax_kernel, {dim3(a.logits.rows), threads_for(ceil_div(a.logits.cols, 4))}, a);
 }
 
 void top_k(gd_device& device, const gd_top_k_args& a) {

@@ -15,6 +15,7 @@ type product struct {
 	addend, accumulate, bias, gate bool
 	relu, constant, gram           bool // gram: b is a
 	gradient                       bool // c is a gradient, to be checked as one
+	set, int8s                     bool // b is made by set_constant
 	alpha, beta                    float32
 	// a and b replace the random element x, at place k in row or column `lane` of A or B.
 	a, b func(lane, k int, x float64) float64
@@ -83,7 +84,38 @@ func matmulCases() {
 	add("weight_gradient", realistic, product{m: hiddenWidth, k: batchRows, n: modelWidth, ta: true, wide: true, accumulate: true})
 	add("logits", realistic, product{m: logitRows, k: modelWidth, n: vocabulary, tb: true})
 	add("logits_gradient", realistic, product{m: logitRows, k: vocabulary, n: modelWidth})
-	add("decoding_logits", realistic, product{m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true})
+	add("decoding_logits", realistic, product{m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true, set: true})
+	add("decoding_logits_int8", realistic|int8s, product{
+		m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true, set: true, int8s: true,
+	})
+	setConstantCases()
+}
+
+// setConstantCases check the constant by a product with it.
+func setConstantCases() {
+	add := func(name string, traits trait, c product) {
+		c.tb, c.constant, c.set = true, true, true
+		register("set_constant", name, traits|products, c.build)
+		c.int8s = true
+		register("set_constant", name+"_int8", traits|int8s, c.build)
+	}
+	for m := 1; m <= 7; m++ {
+		add(fmt.Sprint("rows_", m), 0, product{m: m, k: 24, n: 70, bias: m%2 == 0, relu: m%3 == 0, wide: m > 4})
+	}
+	add("one_element", 0, product{m: 1, k: 1, n: 1})
+	add("no_columns", 0, product{m: 8, k: 8})
+	add("odd", quick, product{m: 13, k: 37, n: 131, bias: true, relu: true})
+	add("blocks_and_parts", 0, product{m: 83, k: 4098, n: 65})
+	add("everything", 0, product{m: 13, k: 24, n: 67, addend: true, bias: true, relu: true, gate: true, alpha: 1.7, beta: -0.3})
+	add("accumulate", 0, product{m: 13, k: 24, n: 67, accumulate: true})
+	extreme := func(lane, _ int, _ float64) float64 { return float64(lane%3 - 1) } // saturates 16-bit sums, if anything does
+	add("extremes", 0, product{m: 6, k: 512, n: 64, wide: true, a: extreme, b: extreme})
+	add("nan", 0, product{m: 6, k: 40, n: 64, a: func(lane, k int, x float64) float64 {
+		if lane == 1 && k == 33 {
+			return math.NaN()
+		}
+		return x
+	}})
 }
 
 // hardMatmulCases strain products that go through scaled integers.
@@ -205,6 +237,11 @@ func (c product) build(p *problem) {
 		})
 	}
 	p.flops = 2 * float64(c.m) * float64(c.k) * float64(c.n)
+	if c.set {
+		from := p.given("from", native.F32, c.n, c.k, b.at)
+		b = p.input("to", p.t, c.n, c.k)
+		p.prepare = func(s *native.Stream) { s.SetConstant(b.matrix(), from.matrix(), c.int8s) }
+	}
 	p.run = func(s *native.Stream) {
 		s.MatMul(native.MatMul{
 			A: a.matrix(), B: b.matrix(), C: out.matrix(), TransposeA: c.ta, TransposeB: c.tb,
@@ -215,13 +252,16 @@ func (c product) build(p *problem) {
 	p.reference = func() {
 		alpha, beta := float64(cmp.Or(c.alpha, 1)), float64(cmp.Or(c.beta, 1))
 		integers := p.t == native.BF16 && p.device.Products == "int16"
+		if c.set {
+			b.each(b.expectAnything)
+		}
 		rows := make([]vector, c.m)
 		for i := range rows {
-			rows[i] = newVector(aRow(i), integers)
+			rows[i] = c.vector(aRow(i), integers)
 		}
 		every := int(p.flops/5e7) | 1 // a large product is checked along diagonals
 		for j := range c.n {
-			column := newVector(bColumn(j), integers)
+			column := c.vector(bColumn(j), integers)
 			for i, row := range rows {
 				if (i+j)%every != 0 {
 					out.expectAnything(i, j)
@@ -252,7 +292,8 @@ func (c product) build(p *problem) {
 // of 256 elements to multiples of 1/32,000 of the run's length, taken to be at least 1e-17.
 type vector struct {
 	values     []float64
-	off, total []float64 // by runs: how far that moves an element, and the sum of the elements' sizes
+	off, total []float64       // by runs: how far that moves an element, and the sum of the elements' sizes
+	ties       map[int]float64 // by how much single elements may differ
 }
 
 func newVector(values []float64, integers bool) vector {
@@ -269,6 +310,26 @@ func newVector(values []float64, integers bool) vector {
 	return v
 }
 
+// vector is a row or column as the product sees it. In int8, an element within
+// fp32's error of a tie may round either way.
+func (c product) vector(values []float64, integers bool) vector {
+	if !c.int8s {
+		return newVector(values, integers)
+	}
+	unit := 1e-30
+	for _, x := range values {
+		unit = max(unit, math.Abs(x))
+	}
+	unit /= 127
+	v := vector{values: make([]float64, len(values)), ties: map[int]float64{}}
+	for i, x := range values {
+		if v.values[i] = math.Round(x/unit) * unit; math.Abs(x-v.values[i]) > 0.49995*unit {
+			v.ties[i] = unit
+		}
+	}
+	return v
+}
+
 func (v vector) dot(w vector) (sum, slack float64) {
 	var total float64
 	for i, x := range v.values {
@@ -277,6 +338,12 @@ func (v vector) dot(w vector) (sum, slack float64) {
 	}
 	// Roundings of a growing sum need not cancel.
 	slack = sumSlack(len(v.values), total) + roundF32*float64(len(v.values))*math.Abs(sum)/2
+	for i, unit := range v.ties {
+		slack += unit * (math.Abs(w.values[i]) + w.ties[i])
+	}
+	for i, unit := range w.ties {
+		slack += unit * math.Abs(v.values[i])
+	}
 	for run := range v.off {
 		slack += v.off[run]*w.total[run] + w.off[run]*v.total[run]
 	}

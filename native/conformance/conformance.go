@@ -23,8 +23,8 @@ type Case struct {
 	Quick     bool // one of the few that vet a device on its first use
 	Realistic bool // of a size met in real work: worth timing, and slow to check
 
-	products bool
-	build    func(*problem)
+	products, int8s bool
+	build           func(*problem)
 }
 
 func (c Case) String() string { return fmt.Sprintf("%s/%s/%v", c.Operator, c.Name, c.Type) }
@@ -38,6 +38,7 @@ const (
 	onlyF32                     // the default is both working types
 	onlyBF16
 	products // multiplies matrices of the working type, which not every device can
+	int8s    // likewise in int8
 )
 
 var registry []Case
@@ -47,6 +48,7 @@ func register(operator, name string, traits trait, build func(*problem)) {
 	c := Case{
 		Operator: operator, Name: name, build: build,
 		Quick: traits&quick != 0, Realistic: traits&realistic != 0, products: traits&products != 0,
+		int8s: traits&int8s != 0,
 	}
 	if traits&onlyBF16 == 0 {
 		c.Type = native.F32
@@ -61,7 +63,7 @@ func register(operator, name string, traits trait, build func(*problem)) {
 // Cases lists the cases that a device must pass.
 func Cases(device native.Info) []Case {
 	return slices.DeleteFunc(slices.Clone(registry), func(c Case) bool {
-		return c.products && c.Type == native.BF16 && device.Products == ""
+		return c.products && c.Type == native.BF16 && device.Products == "" || c.int8s && !device.Int8()
 	})
 }
 

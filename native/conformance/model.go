@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -14,7 +13,6 @@ func init() {
 	attentionCases()
 	cachedAttentionCases()
 	crossEntropyCases()
-	topKCases()
 }
 
 // The columns of a tokens matrix.
@@ -162,7 +160,7 @@ type logitsCase struct {
 	value     func(j int, x float64) float64 // optional: replaces the random logit x of column j
 	smoothing float32
 	lossOnly  bool
-	k         int
+	k, asked  int
 }
 
 func (c logitsCase) logits(p *problem) *operand {
@@ -247,70 +245,5 @@ func (c logitsCase) crossEntropy(p *problem) {
 			}
 			return total
 		})
-	}
-}
-
-func topKCases() {
-	add := func(name string, traits trait, c logitsCase) { register("top_k", name, traits|onlyF32, c.topK) }
-	with := func(name string, value func(j int, x float64) float64) {
-		add(name, 0, logitsCase{m: 4, n: 203, k: 8, value: value})
-	}
-	every := func(n int, value float64) func(int, float64) float64 {
-		return func(j int, x float64) float64 {
-			if j%n == 0 {
-				return value
-			}
-			return x
-		}
-	}
-	add("no_rows", 0, logitsCase{n: 8, k: 2})
-	add("one_word", 0, logitsCase{m: 3, n: 1, k: 1})
-	add("best", 0, logitsCase{m: 9, n: 130, k: 1})
-	add("odd", quick, logitsCase{m: 7, n: 203, k: 5})
-	add("all", 0, logitsCase{m: 3, n: 67, k: 67})
-	add("many_rows", 0, logitsCase{m: 523, n: 35, k: 3})
-	add("long_rows", 0, logitsCase{m: 2, n: 16411, k: 40})
-	with("ties", func(_ int, x float64) float64 { return math.Round(x / 2) })
-	with("signed_zeros", func(_ int, x float64) float64 { return 0 * x })
-	with("rising", func(j int, _ float64) float64 { return float64(j) / 8 })
-	with("falling", func(j int, _ float64) float64 { return -200 - float64(j) })
-	with("masked", every(3, math.Inf(-1)))
-	with("fewer_than_k_allowed", func(j int, x float64) float64 {
-		if j%50 == 49 {
-			return x
-		}
-		return math.Inf(-1)
-	})
-	with("all_masked", every(1, math.Inf(-1)))
-	with("infinity", every(70, math.Inf(1)))
-	with("some_nan", every(7, math.NaN()))
-	with("all_nan", every(1, math.NaN()))
-	add("beam", realistic, logitsCase{m: beamRows, n: vocabulary, k: 8})
-}
-
-func (c logitsCase) topK(p *problem) {
-	logits := c.logits(p)
-	ids, scores := p.output("ids", native.I32, c.m, c.k), p.output("scores", native.F32, c.m, c.k)
-	p.run = func(s *native.Stream) { s.TopK(ids.matrix(), scores.matrix(), logits.matrix()) }
-	p.reference = func() {
-		order := make([]int, c.n)
-		for i := range c.m {
-			row := logits.row(i)
-			for j := range order {
-				order[j] = j
-			}
-			slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(row[b], row[a]), a-b) })
-			lse := logSumExp(row)
-			for j, id := range order[:c.k] {
-				if math.IsNaN(lse) {
-					middle := float64(c.n-1) / 2
-					ids.expect(i, j, middle, middle) // any column
-					scores.expectAnything(i, j)
-					continue
-				}
-				ids.expectExactly(i, j, float64(id))
-				scores.expect(i, j, row[id]-lse, softmaxSlack(c.n, row[id], lse))
-			}
-		}
 	}
 }
