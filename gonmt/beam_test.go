@@ -1,6 +1,7 @@
 package gonmt
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -12,15 +13,18 @@ import (
 	"github.com/godali/godali/native"
 )
 
-func withDecoder(t *testing.T, device *native.Device, working native.Type, width int, f func(*native.Stream, *searcher) error) {
+func rulesFor(width int) *searchRules { return &searchRules{bpeSpecial, width, 1} }
+
+func withSearcher(t *testing.T, device *native.Device, working native.Type, width, k int, f func(*native.Stream, *searcher) error) {
 	layout, weights := smallModel()
+	m, err := loadFolder(device, &folder{layout: layout, weights: weights}, working)
+	require.NoError(t, err)
+	defer m.Close()
 	var plan native.Buffer
-	n := planNetwork(&plan, layout, working, false)
-	d := planSearcher(&plan, n, batchLimit{rows: 400, sourceRows: 200, slots: 4000, length: 40}, width, bpeSpecial)
+	d := planSearcher(&plan, m.members, batchLimit{rows: 400, sourceRows: 200, slots: 4000, length: 40}, *rulesFor(width), k, false)
 	require.NoError(t, device.Run(func(s *native.Stream) error {
 		s.Alloc(&plan)
 		defer s.Free(&plan)
-		n.load(s, weights)
 		return f(s, d)
 	}))
 }
@@ -34,40 +38,45 @@ func someSources(n int) (sources [][]int32) {
 	return sources
 }
 
-// uncachedSearch drives a beam with the reference, which reads each hypothesis from its start at every step.
-func uncachedSearch(r *reference, source []int32, width, maxLength int) []int32 {
-	b := beam{specialIDs: bpeSpecial, width: width, maxLength: maxLength, live: []*hypothesis{{}}}
+// searchBy drives a beam with the log probabilities that next gives for all tokens.
+func searchBy(t task, next func(*hypothesis) []float64) []int32 {
+	b := newBeam(t, rulesFor(t.width))
 	for length := 1; len(b.live) > 0; length++ {
 		var ids []int32
 		var scores []float32
 		for _, h := range b.live {
-			for id, score := range r.logProbabilities(0, source, h.tokens())[length-1] {
-				ids, scores = append(ids, int32(id)), append(scores, float32(score))
+			all, first := next(h), len(ids)
+			for id := range all {
+				ids = append(ids, int32(id))
+			}
+			slices.SortStableFunc(ids[first:], func(x, y int32) int { return cmp.Compare(all[y], all[x]) })
+			for _, id := range ids[first:] {
+				scores = append(scores, float32(all[id]))
 			}
 		}
 		b.advance(length, ids, scores)
 	}
-	return b.best.tokens()
+	return b.ended[0].ids
 }
 
 func TestCachedStepsMatchTheReference(t *testing.T) {
 	eachType(t, 1e-4, 0.15, func(t *testing.T, device *native.Device, working native.Type, tolerance float64) {
 		r, sources := newReference(smallModel()), someSources(19) // enough for spare rows
 		target := slices.Repeat([]int32{5, 9, 3, 20, 11}, 7)      // past the first width of the history
-		withDecoder(t, device, working, r.vocabulary-bpeSpecial.continuations(0), func(s *native.Stream, d *searcher) error {
-			d.decoder.begin(s, sources)
+		withSearcher(t, device, working, 1, r.vocabulary, func(s *native.Stream, d *searcher) error {
+			d.decoders[0].begin(s, sources)
 			var want []rows
 			for i, source := range sources {
 				want = append(want, r.logProbabilities(i, source, target))
 			}
-			var st step
+			st := &d.step
 			for position, last := range append([]int32{bpe.BOS}, target[:len(target)-1]...) {
 				st.reset(position)
 				for i := range sources {
 					st.add(i, i, last)
 				}
 				st.pad()
-				ids, scores := d.best(s, &st)
+				ids, scores := d.best(s)
 				worst := 0.0
 				for j, id := range ids {
 					worst = max(worst, math.Abs(want[j/r.vocabulary][position][id]-float64(scores[j])))
@@ -81,12 +90,18 @@ func TestCachedStepsMatchTheReference(t *testing.T) {
 
 func TestCachedSearchMatchesUncached(t *testing.T) {
 	device, r, sources := openDevice(t, 2), newReference(smallModel()), someSources(7)
-	maxLength := func(source []int32) int { return len(source) + 2 }
 	for _, width := range []int{1, 4} {
-		withDecoder(t, device, native.F32, width, func(s *native.Stream, d *searcher) error {
-			got, err := d.search(t.Context(), s, sources, width, maxLength)
+		var tasks []task
+		for _, source := range sources {
+			tasks = append(tasks, task{source: source, width: width, maxLength: len(source) + 2})
+		}
+		withSearcher(t, device, native.F32, width, bpeSpecial.continuations(width), func(s *native.Stream, d *searcher) error {
+			got, err := d.search(t.Context(), s, tasks)
 			for i := range got {
-				assert.Equal(t, uncachedSearch(r, sources[i], width, maxLength(sources[i])), got[i], "beam %d, sentence %d", width, i)
+				want := searchBy(tasks[i], func(h *hypothesis) []float64 { // the reference reads each hypothesis from its start
+					return r.logProbabilities(0, sources[i], h.tokens())[len(h.tokens())]
+				})
+				assert.Equal(t, want, got[i][0].ids, "beam %d, sentence %d", width, i)
 			}
 			return err
 		})
@@ -96,17 +111,9 @@ func TestCachedSearchMatchesUncached(t *testing.T) {
 func TestBeamFindsWhatGreedyMisses(t *testing.T) {
 	const a, b = 3, 4
 	// After a, the likelier first token, nothing is likely; after b the sentence all but surely ends.
-	next := map[int32][]float32{0: {-9, -0.5, -1}, a: {-2, -3, -3}, b: {-0.1, -5, -5}}
+	next := map[int32][]float64{bpe.BOS: {0, 0, -9, -0.5, -1}, a: {0, 0, -2, -3, -3}, b: {0, 0, -0.1, -5, -5}}
 	run := func(width int) []int32 {
-		search := beam{specialIDs: bpeSpecial, width: width, maxLength: 9, live: []*hypothesis{{}}}
-		for length := 1; len(search.live) > 0; length++ {
-			var scores []float32
-			for _, h := range search.live {
-				scores = append(scores, next[h.last]...)
-			}
-			search.advance(length, slices.Repeat([]int32{bpe.EOS, a, b}, len(search.live)), scores)
-		}
-		return search.best.tokens()
+		return searchBy(task{width: width, maxLength: 9}, func(h *hypothesis) []float64 { return next[h.last] })
 	}
 	assert.Equal(t, []int32{a, bpe.EOS}, run(1))
 	assert.Equal(t, []int32{b, bpe.EOS}, run(2))

@@ -34,7 +34,10 @@ type Config struct {
 	SourceVocabulary int       `json:"source_vocabulary,omitempty"` // where it is separate
 	MaxLength        int       `json:"max_length"`                  // of a training sentence, in subwords; longer input is split
 	LengthRatio      float64   `json:"length_ratio"`                // target subwords for each source subword, in training
-	Training         *Summary  `json:"training,omitempty"`
+	// Weights names the files of weights, where the folder holds an ensemble.
+	Weights  []string `json:"weights,omitempty"`
+	Decoding Decoding `json:"decoding,omitzero"`
+	Training *Summary `json:"training,omitempty"`
 }
 
 // ReadConfig reads the description of the model in a folder.
@@ -69,7 +72,17 @@ func (c Config) check() error {
 	if c.MaxLength < 2 || c.MaxLength > maxPositions/2 || c.LengthRatio <= 0 {
 		return fault.Input("max_length or length_ratio is out of range")
 	}
-	return c.Shape.check()
+	if slices.ContainsFunc(c.Weights, func(name string) bool { return name != filepath.Base(name) }) {
+		return fault.Input("weights must name files of the folder")
+	}
+	return cmp.Or(c.Decoding.check(), c.Shape.check())
+}
+
+func (c Config) weightFiles() []string {
+	if len(c.Weights) == 0 {
+		return []string{weightsFile}
+	}
+	return c.Weights
 }
 
 // vocabularies counts the ids of each side.
@@ -114,19 +127,14 @@ func readFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	subwords, err := tokenizerKinds[config.Tokenizer].load(dir, config)
+	subwords, err := readSubwords(dir, config)
 	if err != nil {
 		return nil, err
 	}
-	if subwords.sizes() != config.vocabularies() {
-		return nil, fault.Input("%s: the tokeniser has %d subwords and the model %d", dir, subwords.sizes(), config.vocabularies())
-	}
 	f := newFolder(config, subwords)
 	path := filepath.Join(dir, weightsFile)
-	if info, err := os.Stat(path); err != nil {
-		return nil, fault.Input("%w", err)
-	} else if info.Size() < 2*int64(f.layout.size) { // a bound on what is allocated, whatever the padding
-		return nil, fault.Input("%s is cut short: it cannot hold the %d weights that %s describes", path, f.layout.size, configFile)
+	if err := f.layout.checkSize(path); err != nil {
+		return nil, err
 	}
 	if f.weights, err = f.layout.readWeights(path); err != nil {
 		return nil, fault.Input("%w", err)
@@ -137,8 +145,35 @@ func readFolder(dir string) (*folder, error) {
 	return f, nil
 }
 
+func readSubwords(dir string, c Config) (tokenizer, error) {
+	subwords, err := tokenizerKinds[c.Tokenizer].load(dir, c)
+	if err == nil && subwords.sizes() != c.vocabularies() {
+		err = fault.Input("%s: the tokeniser has %d subwords and the model %d", dir, subwords.sizes(), c.vocabularies())
+	}
+	return subwords, err
+}
+
+// checkSize bounds, by the size of a file of weights, what is allocated for them, whatever their padding.
+func (l *layout) checkSize(path string) error {
+	if info, err := os.Stat(path); err != nil {
+		return fault.Input("%w", err)
+	} else if info.Size() < 2*int64(l.size) {
+		return fault.Input("%s is cut short: it cannot hold the %d weights that %s describes", path, l.size, configFile)
+	}
+	return nil
+}
+
+// finite is on the path of every weight at start-up, so it has no branch for each.
 func finite(values []float32) bool {
-	return !slices.ContainsFunc(values, func(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) })
+	carry := func(x float32) uint32 { return math.Float32bits(x)&0x7f800000 + 0x00800000 } // to the top bit, from an exponent of all ones
+	var seen uint32
+	for ; len(values) >= 4; values = values[4:] {
+		seen |= carry(values[0]) | carry(values[1]) | (carry(values[2]) | carry(values[3]))
+	}
+	for _, x := range values {
+		seen |= carry(x)
+	}
+	return seen>>31 == 0
 }
 
 // checkDestination refuses a folder that cannot be written, or that holds anything but a model of ours.

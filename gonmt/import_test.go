@@ -110,10 +110,10 @@ func TestEachPartOfASplitLineKeepsItsLanguageTag(t *testing.T) {
 	f, err := readFolder(importMarian(t, "testdata/marian/joint"))
 	require.NoError(t, err)
 	s := splitter{encoder: f.subwords.encoder(sourceSide), eos: f.subwords.special().eos, maxLength: 6}
-	parts := s.split(nil, ">>en<< eins zwei drei vier fünf sechs")
+	parts := s.split(">>en<< eins zwei drei vier fünf sechs")
 	require.Greater(t, len(parts), 1)
-	for _, ids := range parts {
-		assert.Equal(t, ">>en<<", f.subwords.names(sourceSide)[ids[0]])
+	for _, p := range parts {
+		assert.Equal(t, ">>en<<", f.subwords.names(sourceSide)[p.source[0]])
 	}
 }
 

@@ -120,22 +120,31 @@ func (l *layout) randomWeights(seed uint64) []float32 {
 	return weights
 }
 
-// tensors names the parts of a weight vector. Those of dense parameters, which
-// are all of a Transformer's, are views of it; the others are copies.
-func (l *layout) tensors(weights []float32) []safetensors.Tensor {
-	var tensors []safetensors.Tensor
+// shapes names the parameters, without their data.
+func (l *layout) shapes() (tensors []safetensors.Tensor) {
 	for _, p := range l.parameters() {
-		t := safetensors.Tensor{Name: p.name, Shape: []int{p.rows, p.cols}, Data: weights[p.offset:][:p.rows*p.cols]}
+		t := safetensors.Tensor{Name: p.name, Shape: []int{p.rows, p.cols}}
 		if p.rows == 1 {
 			t.Shape = t.Shape[1:]
 		}
+		tensors = append(tensors, t)
+	}
+	return tensors
+}
+
+// tensors names the parts of a weight vector. Those of dense parameters, which
+// are all of a Transformer's, are views of it; the others are copies.
+func (l *layout) tensors(weights []float32) []safetensors.Tensor {
+	tensors := l.shapes()
+	for k, p := range l.parameters() {
+		t := &tensors[k]
+		t.Data = weights[p.offset:][:p.rows*p.cols]
 		if !p.dense() {
 			t.Data = make([]float32, 0, len(t.Data))
 			for i := range p.rows {
 				t.Data = append(t.Data, p.row(weights, i)...)
 			}
 		}
-		tensors = append(tensors, t)
 	}
 	return tensors
 }

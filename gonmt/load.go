@@ -1,39 +1,101 @@
 package gonmt
 
-import "github.com/godali/godali/native"
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
 
-// A Model is a translation model on a device. Goroutines may share it.
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/native"
+)
+
+// A Model is a translation model, or an ensemble of them, on a device. Goroutines may share it.
 type Model struct {
 	config   Config
 	subwords tokenizer
 	device   *native.Device
-	plan     native.Buffer
-	network  decodable
+	members  []decodable
+	plans    []*native.Buffer
 }
 
-// Load puts the model in a folder on a device, in the device's fastest precision. Close it when done.
+// Load puts the model in a folder on a device, in the device's fastest working type. Close it when done.
 func Load(device *native.Device, dir string) (*Model, error) { return LoadAs(device, dir, "auto") }
 
-// LoadAs is [Load] in a chosen precision: "auto", "fp32" or "bf16".
+// LoadAs is [Load] in a chosen precision: "auto", "fp32", "bf16" or, on a CPU with AVX2, "int8".
 func LoadAs(device *native.Device, dir, precision string) (*Model, error) {
-	working, err := workingType(device, precision)
-	if err != nil {
-		return nil, err
-	}
-	f, err := readFolder(dir)
-	if err != nil {
-		return nil, err
-	}
-	return loadFolder(device, f, working)
+	return LoadEnsemble(device, []string{dir}, precision)
 }
 
+// LoadEnsemble is [LoadAs] for models of any architectures with the same languages and subwords. Together they
+// give each next subword the mean of their probabilities. The first supplies the defaults of the search.
+func LoadEnsemble(device *native.Device, dirs []string, precision string) (_ *Model, err error) {
+	working, err := translatingType(device, precision)
+	if err != nil {
+		return nil, err
+	}
+	configs, err := readEnsemble(dirs)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{config: configs[0], device: device}
+	var subwordsErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { m.subwords, subwordsErr = readSubwords(dirs[0], configs[0]) })
+	for i, c := range configs {
+		m.config.MaxLength = min(m.config.MaxLength, c.MaxLength)
+		layout := newLayout(c.Shape, c.vocabularies())
+		for _, name := range c.weightFiles() {
+			if err == nil {
+				err = m.addFile(layout, filepath.Join(dirs[i], name), working)
+			}
+		}
+	}
+	reading.Wait()
+	if err = cmp.Or(subwordsErr, err); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// readEnsemble reads the descriptions of models that can translate together.
+func readEnsemble(dirs []string) (configs []Config, err error) {
+	if len(dirs) == 0 {
+		return nil, fault.Input("an ensemble needs at least one model")
+	}
+	for _, dir := range dirs {
+		c, err := ReadConfig(dir)
+		if err != nil {
+			return nil, err
+		}
+		configs = append(configs, c)
+		first := configs[0]
+		differs := func(name string) bool { // a file that is absent from both is the same
+			ours, _ := os.ReadFile(filepath.Join(dir, name))
+			theirs, _ := os.ReadFile(filepath.Join(dirs[0], name))
+			return !bytes.Equal(ours, theirs)
+		}
+		switch {
+		case dir == dirs[0]:
+		case c.Langs != first.Langs:
+			return nil, fault.Input("%s translates %s-%s and %s %s-%s", dirs[0], first.Langs[0], first.Langs[1], dir, c.Langs[0], c.Langs[1])
+		case c.vocabularies() != first.vocabularies() || slices.ContainsFunc(tokenizerKinds[c.Tokenizer].files, differs):
+			return nil, fault.Input("%s and %s have different subwords: an ensemble needs models with one tokeniser, such as a model and its fine-tunings", dirs[0], dir)
+		}
+	}
+	return configs, nil
+}
+
+// loadFolder puts a model that is in memory on a device.
 func loadFolder(device *native.Device, f *folder, working native.Type) (*Model, error) {
 	m := &Model{config: f.Config, subwords: f.subwords, device: device}
-	n := planNetwork(&m.plan, f.layout, working, false)
-	m.network = n
-	err := device.Run(func(s *native.Stream) error {
-		s.Alloc(&m.plan)
-		n.load(s, f.weights)
+	err := m.add(f.layout, products{working, false}, func(u *uploader) error {
+		for _, p := range f.layout.parameters() {
+			u.put(p, 0, f.weights[p.offset:][:p.size()], p.stride())
+		}
 		return nil
 	})
 	if err != nil {
@@ -43,11 +105,22 @@ func loadFolder(device *native.Device, f *folder, working native.Type) (*Model, 
 	return m, nil
 }
 
-// Config describes the model.
+// Config describes the model, or the first of an ensemble.
 func (m *Model) Config() Config { return m.config }
 
 // Close releases the model's device memory.
-func (m *Model) Close() { m.free(&m.plan) }
+func (m *Model) Close() {
+	for _, plan := range m.plans {
+		m.free(plan)
+	}
+}
+
+func (m *Model) bytes() (total int64) {
+	for _, plan := range m.plans {
+		total += plan.Bytes()
+	}
+	return total
+}
 
 func (m *Model) free(plan *native.Buffer) {
 	_ = m.device.Run(func(s *native.Stream) error { // a closed device has already freed it

@@ -48,10 +48,14 @@ func planNetwork(plan *native.Buffer, l *layout, working native.Type, trainable 
 
 func (n *network) load(s *native.Stream, weights []float32) {
 	s.SetFloats(n.weights, weights)
-	s.SetFloats(n.positions, sinusoids(maxPositions, n.Width))
+	n.loadPositions(s)
 	if !n.rounded.Absent() {
 		s.Convert(n.rounded, n.weights)
 	}
+}
+
+func (n *network) loadPositions(s *native.Stream) {
+	s.SetFloats(n.positions, sinusoids(maxPositions, n.Width))
 }
 
 // operand is p in the working type.

@@ -73,20 +73,21 @@ func RehearseTranslation(device *native.Device, r Recipe, precision string, sent
 	if err != nil {
 		return nil, err
 	}
-	data, sources := randomDataset(r, sentences), make([][]int32, sentences)
-	for i := range sources {
-		sources[i], _ = data.pair(i)
+	data, parts := randomDataset(r, sentences), make([]part, sentences)
+	for i := range parts {
+		parts[i].source, _ = data.pair(i)
 	}
-	t := m.newTranslator(beam)
+	t := m.newTranslator(TranslateOptions{Beam: beam})
 	rehearsal := &Rehearsal{Type: working, close: func() { m.free(&t.plan); m.Close() }}
 	rehearsal.round = func(ctx context.Context, rounds int) (w Work, err error) {
 		source, target := model.layout.tokenWeights()
 		for ; rounds > 0 && err == nil; rounds-- {
-			var translations [][]int32
-			translations, err = t.translate(ctx, sources)
-			for i, ids := range translations {
+			var results [][]result
+			results, err = t.translate(ctx, parts)
+			for i, list := range results {
+				ids := list[0].ids
 				w.Tokens += len(ids)
-				w.FLOPs += 2 * (source*float64(len(sources[i])) + target*float64(1+beam*(len(ids)-1)))
+				w.FLOPs += 2 * (source*float64(len(parts[i].source)) + target*float64(1+beam*(len(ids)-1)))
 			}
 		}
 		return w, err

@@ -4,37 +4,77 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"slices"
+	"math"
+	"time"
 
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/native"
+	"github.com/godali/godali/internal/glossary"
 )
 
 const (
-	// DefaultBeam is the beam width that [TranslateOptions] fall back on.
+	// DefaultBeam is the beam width where neither the options nor the model name one.
 	DefaultBeam = 5
 	// MaxBeam is the widest beam.
 	MaxBeam = 200
 
+	maxPenalty    = 10
 	defaultWindow = 2048
 	windowTokens  = 1 << 18 // ends a window of very long lines early
 )
 
-// TranslateOptions say how to search.
+// Decoding is how a model folder asks to be searched. [TranslateOptions] define its fields and override them.
+type Decoding struct {
+	Beam      int     `json:"beam,omitempty"`
+	LengthCap float64 `json:"length_cap,omitempty"`
+}
+
+func (d Decoding) check() error {
+	return TranslateOptions{Beam: d.Beam, LengthCap: d.LengthCap}.Check()
+}
+
+// TranslateOptions say how to search. The zero value takes the defaults.
 type TranslateOptions struct {
-	Beam int // 1 is greedy; 0 means DefaultBeam
+	// Beam is 1 for greedy search. 0 means the model's own or DefaultBeam, or NBest if that is more.
+	Beam int
+	// NBest is the most translations of a line that [Model.Search] gives, up to Beam. 0 means 1.
+	NBest int
+	// LengthPenalty is the power of its length that divides a translation's log probability.
+	// 0 ranks by probability, and more favours longer ones. nil means 1.
+	LengthPenalty *float64
+	// LengthCap is the most subwords of a translation for each of its source. 0 means the model's own,
+	// or else 1.5 times what its training corpus leads one to expect, and 10 more.
+	LengthCap float64
+	// Glossary holds (source, target) words or phrases. Wherever a line holds a source, in any case and
+	// the longest first, each of its translations holds the target, spelt as given.
+	Glossary [][2]string
+
+	// Batch is the most sentences that are searched at once. 0 suits the device.
+	Batch int
 	// Window is how many lines are read, and sorted into batches, before the first of them is answered.
 	// 0 means 2,048; 1 suits a dialogue.
 	Window int
+	// Pause, unless 0, ends a window early once no line has come for that long. Lines are then read by
+	// another goroutine, which may outlive the translation for as long as it waits for one.
+	Pause time.Duration
 }
 
 // Check reports, as bad input, a setting that is out of range.
 func (o TranslateOptions) Check() error {
-	if o.Beam < 0 || o.Beam > MaxBeam {
+	switch {
+	case o.Beam < 0 || o.Beam > MaxBeam:
 		return fault.Input("the beam must be 1 to %d wide", MaxBeam)
-	}
-	if o.Window < 0 {
+	case o.NBest < 0 || o.NBest > cmp.Or(o.Beam, MaxBeam):
+		return fault.Input("an n-best list must have 1 to %d entries, as it comes from the beam", cmp.Or(o.Beam, MaxBeam))
+	case o.LengthPenalty != nil && !(*o.LengthPenalty >= 0 && *o.LengthPenalty <= maxPenalty):
+		return fault.Input("the length penalty must be 0 to %d", maxPenalty)
+	case !(o.LengthCap >= 0) || math.IsInf(o.LengthCap, 0):
+		return fault.Input("the length cap must be a ratio above 0")
+	case o.Batch < 0 || o.Batch > mostRows:
+		return fault.Input("a batch must be 1 to %d sentences", mostRows)
+	case o.Window < 0:
 		return fault.Input("the window must be at least 1 line")
+	case o.Pause < 0:
+		return fault.Input("the pause cannot be negative")
 	}
 	return nil
 }
@@ -44,104 +84,121 @@ func (o TranslateOptions) Check() error {
 // An error is the last element, and follows the translations of the lines before it.
 func (m *Model) Translate(ctx context.Context, lines iter.Seq2[string, error], o TranslateOptions) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		if err := o.Check(); err != nil {
-			yield("", err)
-			return
-		}
-		t := m.newTranslator(cmp.Or(o.Beam, DefaultBeam))
-		defer m.free(&t.plan)
-		w := window{splitter: splitter{encoder: m.subwords.encoder(sourceSide), eos: m.subwords.special().eos, maxLength: m.config.MaxLength}}
-		flush := func() bool {
-			translations, err := t.translate(ctx, w.sources)
+		for list, err := range m.Search(ctx, lines, o) {
 			if err != nil {
 				yield("", err)
+			} else if !yield(list[0].Text, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Search is [Model.Translate] with scores: each line gets 1 to o.NBest different translations, best first.
+func (m *Model) Search(ctx context.Context, lines iter.Seq2[string, error], o TranslateOptions) iter.Seq2[[]Translation, error] {
+	return func(yield func([]Translation, error) bool) {
+		s, err := m.newSplitter(o.Glossary)
+		if err = cmp.Or(o.Check(), err); err != nil {
+			yield(nil, err)
+			return
+		}
+		t := m.newTranslator(o)
+		defer m.free(&t.plan)
+		var w window
+		flush := func() bool {
+			results, err := t.translate(ctx, w.parts)
+			if err != nil {
+				yield(nil, err)
 				return false
 			}
-			for line := range w.join(m.subwords, translations) {
-				if !yield(line, nil) {
+			for _, n := range w.counts {
+				if !yield(m.join(results[:n], t.NBest), nil) {
 					return false
 				}
+				results = results[n:]
 			}
-			w = window{splitter: w.splitter}
+			w = window{}
 			return true
 		}
-		for line, err := range lines {
+		for line, err := range notePauses(ctx, lines, o.Pause, flush) {
 			if err != nil {
-				_ = flush() && yield("", err)
+				_ = flush() && yield(nil, err)
 				return
 			}
-			w.add(line)
-			if (len(w.parts) >= cmp.Or(o.Window, defaultWindow) || w.tokens >= windowTokens) && !flush() {
+			w.add(s.split(line))
+			if (len(w.counts) >= cmp.Or(o.Window, defaultWindow) || w.tokens >= windowTokens) && !flush() {
 				return
 			}
 		}
-		flush()
 	}
 }
 
-// A translator sorts sentences into batches and searches each.
-type translator struct {
-	*Model
-	beam     int
-	limit    batchLimit
-	plan     native.Buffer
-	searcher *searcher
+func (m *Model) newSplitter(entries [][2]string) (s splitter, err error) {
+	s = splitter{encoder: m.subwords.encoder(sourceSide), eos: m.subwords.special().eos, maxLength: m.config.MaxLength}
+	if entries != nil {
+		s.glossary = glossary.New(entries, glossary.Source)
+		s.speller, err = newSpeller(m.subwords, m.config.MaxLength, entries)
+	}
+	return s, err
 }
 
-func (m *Model) newTranslator(beam int) *translator {
-	t := &translator{Model: m, beam: beam}
-	longest := max(m.config.MaxLength, t.maxLength(make([]int32, m.config.MaxLength)))
-	// As many rows as keep their logits within the device's tile.
-	rows := max(beam, min(int(m.device.Info().TileBytes)/(4*m.config.Vocabulary), 8192))
-	for ; ; rows = max(beam, rows/2) { // the cache of so many may not fit on a card
-		t.plan = native.Buffer{}
-		t.limit = batchLimit{rows: rows, sourceRows: max(16*rows, longest), slots: max(128*rows, beam*longest), length: longest}
-		t.searcher = planSearcher(&t.plan, m.network, t.limit, beam, m.subwords.special())
-		if t.plan.Bytes() <= (m.device.Info().FreeMemory-m.plan.Bytes())/2 || rows == beam {
-			return t
+// notePauses yields the lines, and calls idle after the last, and whenever none has come for a pause that is not 0.
+// It stops if idle returns false.
+func notePauses(ctx context.Context, lines iter.Seq2[string, error], pause time.Duration, idle func() bool) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if pause == 0 {
+			for line, err := range lines {
+				if !yield(line, err) {
+					return
+				}
+			}
+			idle()
+			return
+		}
+		done := make(chan struct{})
+		defer close(done)
+		read, timer := readAhead(lines, done), time.NewTimer(pause)
+		defer timer.Stop()
+		for {
+			select {
+			case next, more := <-read:
+				if !more {
+					idle()
+					return
+				}
+				if !yield(next.line, next.err) {
+					return
+				}
+				timer.Reset(pause)
+			case <-timer.C:
+				if !idle() {
+					return
+				}
+			case <-ctx.Done():
+				yield("", ctx.Err())
+				return
+			}
 		}
 	}
 }
 
-// maxLength caps a translation at half as long again as training leads one to expect, and a little more.
-func (t *translator) maxLength(source []int32) int {
-	return int(min(1.5*max(t.config.LengthRatio, 1)*float64(len(source))+10, maxPositions))
+type readLine struct {
+	line string
+	err  error
 }
 
-// translate returns the translation of each source. Sentences of like length share a batch, as they end together.
-func (t *translator) translate(ctx context.Context, sources [][]int32) ([][]int32, error) {
-	order := make([]int, len(sources))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(i, j int) int { return len(sources[j]) - len(sources[i]) })
-	translations := make([][]int32, len(sources))
-	for len(order) > 0 {
-		var batch [][]int32
-		var used batchLimit
-		for _, i := range order {
-			used.rows += t.beam
-			used.sourceRows += len(sources[i])
-			used.slots += t.beam * t.maxLength(sources[i])
-			if used.rows > t.limit.rows || used.sourceRows > t.limit.sourceRows || used.slots > t.limit.slots {
-				break
+// readAhead reads lines on another goroutine, until done is closed.
+func readAhead(lines iter.Seq2[string, error], done <-chan struct{}) <-chan readLine {
+	read := make(chan readLine, 64)
+	go func() {
+		defer close(read)
+		for line, err := range lines {
+			select {
+			case read <- readLine{line, err}:
+			case <-done:
+				return
 			}
-			batch = append(batch, sources[i])
 		}
-		err := t.device.Run(func(s *native.Stream) error {
-			if !t.plan.Allocated() {
-				s.Alloc(&t.plan)
-			}
-			results, err := t.searcher.search(ctx, s, batch, t.beam, t.maxLength)
-			for i, ids := range results {
-				translations[order[i]] = ids
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		order = order[len(batch):]
-	}
-	return translations, nil
+	}()
+	return read
 }

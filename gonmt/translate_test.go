@@ -50,10 +50,10 @@ func TestALongLineIsSplitAndNothingIsLost(t *testing.T) {
 	for _, line := range []string{strings.Repeat("Eins zwei, drei. ", 300), strings.Repeat("x", 999), strings.Repeat("中😀。", 99)} {
 		for _, limit := range []int{3, 12} {
 			var text []int32
-			for _, part := range (splitter{encoder: m.subwords.encoder(sourceSide), eos: bpe.EOS, maxLength: limit}).split(nil, line) {
-				require.LessOrEqual(t, len(part), limit)
-				require.Equal(t, bpe.EOS, part[len(part)-1])
-				text = append(text, part...)
+			for _, p := range (splitter{encoder: m.subwords.encoder(sourceSide), eos: bpe.EOS, maxLength: limit}).split(line) {
+				require.LessOrEqual(t, len(p.source), limit)
+				require.Equal(t, bpe.EOS, p.source[len(p.source)-1])
+				text = append(text, p.source...)
 			}
 			assert.Equal(t, strings.ReplaceAll(line, " ", ""), strings.ReplaceAll(m.subwords.decode(sourceSide, text), " ", ""))
 		}

@@ -1,64 +1,103 @@
 package gonmt
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
+	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/token"
 )
 
-// A splitter turns a line into source sentences that a model can take.
+// A part is a line, or as much of one as a model can take.
+type part struct {
+	source []int32 // with its EOS
+	terms  terms   // the translations of its glossary terms
+	hinted []int32 // the source with those written in their terms' places
+}
+
+// A splitter turns a line into parts.
 type splitter struct {
 	encoder   textEncoder
 	eos       int32
-	maxLength int    // in subwords, with the EOS
+	maxLength int // in subwords, with the EOS
+	glossary  *glossary.Glossary
+	speller   *speller
 	tag       string // that starts the line, and so each of its parts
 }
 
-// split appends the line's parts to sources: the whole line if it fits, or else its sentences.
-func (s splitter) split(sources [][]int32, line string) [][]int32 {
+// split gives the whole line if it fits, or else its sentences. A blank line has no parts.
+func (s splitter) split(line string) (parts []part) {
+	line = strings.TrimSpace(line)
 	if tagged, ok := s.encoder.(interface{ Tag(string) string }); ok {
-		line = strings.TrimSpace(line)
 		s.tag = tagged.Tag(line)
-		line = line[len(s.tag):]
+		line = strings.TrimSpace(line[len(s.tag):])
 	}
-	if whole := s.halve(nil, line, false); whole != nil {
-		return append(sources, whole...)
+	if whole, fits := s.encode(line); fits && line != "" {
+		return []part{whole}
 	}
+	matches := slices.Collect(s.glossary.Matches(line))
+	start, end := 0, 0
 	for sentence := range token.Sentences(line) {
-		sources = s.halve(sources, sentence, true)
-	}
-	return sources
-}
-
-// halve appends text to sources unless it is blank. If it is too long, it is left out or else cut in two.
-func (s splitter) halve(sources [][]int32, text string, cut bool) [][]int32 {
-	if text = strings.TrimSpace(text); text == "" {
-		return sources
-	}
-	ids := s.encoder.Encode(nil, s.tag+text)
-	switch {
-	case len(ids) < s.maxLength:
-	case !cut:
-		return sources
-	case utf8.RuneCountInString(text) > 1:
-		at := cutPoint(text)
-		return s.halve(s.halve(sources, text[:at], cut), text[at:], cut)
-	default: // one character of many bytes, and a model of hardly any length
-		for part := range slices.Chunk(ids, s.maxLength-1) {
-			sources = append(sources, append(part, s.eos))
+		if end += len(sentence); !within(matches, end) {
+			parts, start = s.halve(parts, line[start:end]), end
 		}
-		return sources
 	}
-	return append(sources, append(ids, s.eos))
+	return parts
 }
 
-// cutPoint finds where to cut a text of two or more characters: near the middle, and best after
-// punctuation or at a space.
-func cutPoint(text string) int {
+// within reports whether a cut at that byte would break a term.
+func within(matches []glossary.Match, at int) bool {
+	i, _ := slices.BinarySearchFunc(matches, at, func(m glossary.Match, at int) int { return m.Start - at })
+	return i > 0 && at < matches[i-1].End
+}
+
+func (s splitter) encode(text string) (p part, fits bool) {
+	p.source = append(s.encoder.Encode(nil, s.tag+text), s.eos)
+	var hinted strings.Builder
+	from := 0
+	for m := range s.glossary.Matches(text) {
+		p.terms = append(p.terms, s.speller.term(m.Translation))
+		hinted.WriteString(text[from:m.Start] + m.Translation)
+		from = m.End
+	}
+	if p.terms != nil {
+		p.hinted = append(s.encoder.Encode(nil, s.tag+hinted.String()+text[from:]), s.eos)
+	}
+	return p, max(len(p.source), len(p.hinted), p.terms.length()+1) <= s.maxLength
+}
+
+// halve appends text to parts unless it is blank. If it is too long, it is cut in two.
+func (s splitter) halve(parts []part, text string) []part {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return parts
+	}
+	p, fits := s.encode(text)
+	if fits {
+		return append(parts, p)
+	}
+	if at := cutPoint(text, slices.Collect(s.glossary.Matches(text))); at > 0 {
+		return s.halve(s.halve(parts, text[:at]), text[at:])
+	}
+	chunks := func(ids []int32) (chunks [][]int32) {
+		for chunk := range slices.Chunk(ids[:len(ids)-1], s.maxLength-1) {
+			chunks = append(chunks, append(chunk, s.eos))
+		}
+		return chunks
+	}
+	if p.terms != nil { // one term, whose translation is given in full
+		return append(parts, part{chunks(p.source)[0], p.terms, chunks(p.hinted)[0]})
+	}
+	for _, source := range chunks(p.source) { // one character of many bytes, and a model of hardly any length
+		parts = append(parts, part{source: source})
+	}
+	return parts
+}
+
+// cutPoint finds where to cut a text: outside its terms, near the middle, and best after
+// punctuation or at a space. It is 0 if there is no such place.
+func cutPoint(text string, matches []glossary.Match) int {
 	best, bestCost := 0, 0
 	var previous rune
 	for i, r := range text {
@@ -70,7 +109,7 @@ func cutPoint(text string) int {
 		default:
 			cost += len(text) / 2
 		}
-		if i > 0 && (best == 0 || cost < bestCost) {
+		if i > 0 && (best == 0 || cost < bestCost) && !within(matches, i) {
 			best, bestCost = i, cost
 		}
 		previous = r
@@ -80,30 +119,14 @@ func cutPoint(text string) int {
 
 // A window is the lines that are translated together.
 type window struct {
-	splitter
-	sources [][]int32
-	parts   []int // how many sources each line has
-	tokens  int
+	parts  []part
+	counts []int // how many parts each line has
+	tokens int
 }
 
-func (w *window) add(line string) {
-	before := len(w.sources)
-	w.sources = w.split(w.sources, line)
-	w.parts = append(w.parts, len(w.sources)-before)
-	for _, ids := range w.sources[before:] {
-		w.tokens += len(ids)
-	}
-}
-
-// join yields each line's translation, given those of the sources.
-func (w *window) join(subwords tokenizer, translations [][]int32) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, n := range w.parts {
-			// Every sentence starts with a space, which Decode drops only from the first.
-			if !yield(strings.TrimSpace(subwords.decode(targetSide, slices.Concat(translations[:n]...)))) {
-				return
-			}
-			translations = translations[n:]
-		}
+func (w *window) add(parts []part) {
+	w.parts, w.counts = append(w.parts, parts...), append(w.counts, len(parts))
+	for _, p := range parts {
+		w.tokens += len(p.source)
 	}
 }

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -12,39 +16,58 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/lexind"
 )
+
+// pipePause is how long a pipe may be silent before the lines read so far are answered.
+const pipePause = 20 * time.Millisecond
 
 func init() { register(newTranslate) }
 
 func newTranslate() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "translate MODEL",
-		Short:   "Translate standard input, line by line",
-		Example: "  godali translate model < test.de > output.en",
-		Args:    cobra.ExactArgs(1),
+		Use:   "translate MODEL...",
+		Short: "Translate standard input, line by line, with a model or an ensemble",
+		Example: `  godali translate model < test.de > output.en
+  godali translate model --precision int8 --glossary terms.tsv < test.de
+  godali translate base tuned --n-best 5 < test.de > lists.jsonl`,
+		Args: cobra.MinimumNArgs(1),
 	}
+	f := cmd.Flags()
 	var o gonmt.TranslateOptions
-	cmd.Flags().IntVar(&o.Beam, "beam", gonmt.DefaultBeam, "beam width; 1 is greedy")
-	cmd.Flags().IntVar(&o.Window, "window", 0, "`lines` to read before answering them (default: 2048, or 1 from a terminal)")
-	precision, text, device := addPrecision(cmd), addText(cmd), addDevice(cmd)
+	f.IntVar(&o.Beam, "beam", 0, "beam `width`; 1 is greedy (default: the model's own, or 5)")
+	f.IntVar(&o.NBest, "n-best", 0, "write this `number` of translations of each line, with scores, as JSON lines")
+	o.LengthPenalty = f.Float64("length-penalty", 1, "rank by log probability over length to this `power`")
+	f.Float64Var(&o.LengthCap, "length-cap", 0, "most subwords of a translation, as a `ratio` of its source's (default: the model's own)")
+	f.IntVar(&o.Batch, "batch", 0, "most `sentences` to search at once (default: what suits the device)")
+	f.IntVar(&o.Window, "window", 0, "`lines` to read before answering them (default: 2048, or fewer if the input pauses)")
+	glossary := f.String("glossary", "", "`file` of source and target terms; a line with a source term gets its target term")
+	precision := f.String("precision", "auto", "`type` of the products: auto, fp32, bf16 or, on a CPU, int8")
+	asJSON := f.Bool("json", false, "write JSON lines with scores, as --n-best does")
+	text, device := addText(cmd), addDevice(cmd)
 	out := addOut(cmd, "`file` to write (default: standard output)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if o.Beam < 1 {
-			return fault.Input("--beam must be at least 1")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		ctx := cmd.Context()
+		if err := cmp.Or(refuseZero(cmd, "beam", "n-best", "length-cap", "batch", "window"), o.Check()); err != nil {
+			return err
+		}
+		if f.Changed("glossary") {
+			if o.Glossary, err = readTerms(ctx, *text, *glossary); err != nil {
+				return err
+			}
 		}
 		d, err := device.open()
 		if err != nil {
 			return err
 		}
 		defer d.Close()
-		model, err := gonmt.LoadAs(d, args[0], *precision)
+		model, err := gonmt.LoadEnsemble(d, args, *precision)
 		if err != nil {
 			return err
 		}
 		defer model.Close()
-		ctx := cmd.Context()
-		if o.Window == 0 && isTerminal(cmd.InOrStdin()) {
-			o.Window = 1
+		if o.Window == 0 && !isRegularFile(cmd.InOrStdin()) {
+			o.Pause = pipePause
 		}
 		if isTerminal(cmd.InOrStdin()) || out.path == "" && isTerminal(cmd.OutOrStdout()) {
 			ctx = progress.With(ctx, io.Discard) // a bar would draw over the text
@@ -52,11 +75,12 @@ func newTranslate() *cobra.Command {
 		task := progress.Start(ctx, "translate", 0, "lines")
 		defer task.Done()
 		return out.write(func(w io.Writer) error {
-			for line, err := range model.Translate(ctx, corpus.ReadLines(cmd.Context(), *text, "-"), o) {
-				if err != nil {
-					return err
+			number := 0
+			for list, err := range model.Search(ctx, corpus.ReadLines(cmd.Context(), *text, "-"), o) {
+				if number++; err == nil {
+					err = printTranslations(w, number, list, *asJSON || o.NBest > 0)
 				}
-				if _, err := fmt.Fprintln(w, line); err != nil {
+				if err != nil {
 					return err
 				}
 				task.Add(1)
@@ -67,7 +91,50 @@ func newTranslate() *cobra.Command {
 	return cmd
 }
 
+// refuseZero checks flags whose 0 stands for their absence.
+func refuseZero(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "0" {
+			return fault.Input("--%s must be above 0", name)
+		}
+	}
+	return nil
+}
+
+func readTerms(ctx context.Context, text corpus.Options, path string) (terms [][2]string, err error) {
+	if path == "-" {
+		return nil, fault.Input("--glossary needs a file: standard input holds the text to translate")
+	}
+	entries, err := lexind.ReadLexicon(ctx, path, corpus.ReadLines(ctx, text, path))
+	for _, e := range entries {
+		terms = append(terms, [2]string{e.Source, e.Target})
+	}
+	return terms, err
+}
+
+func printTranslations(w io.Writer, line int, list []gonmt.Translation, asJSON bool) error {
+	if !asJSON {
+		_, err := fmt.Fprintln(w, list[0].Text)
+		return err
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Line         int                 `json:"line"`
+		Translations []gonmt.Translation `json:"translations"`
+	}{line, list})
+}
+
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func isRegularFile(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }

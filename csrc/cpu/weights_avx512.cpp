@@ -1,4 +1,5 @@
-// The kernels of weights.h for AVX-512. Each is one instruction; as intrinsics, they make the compiler spill.
+// The kernels of weights.h for AVX-512. Each is one instruction, in assembly so that the compiler uses its
+// extension nowhere else.
 #include "weights.h"
 
 #ifdef __x86_64__
@@ -18,10 +19,11 @@ struct Avx512 {
   static constexpr int kLanes = 16, kVectors = 4, kRows = 6;
   static constexpr int8_t kBias = E == Encoding::kInt8 ? -128 : 0;
   using Sums = std::conditional_t<E == Encoding::kInt8, Ints, Floats>;
-  static GD_INLINE void add(Sums& sums, Ints a, Ints b) {
+  static GD_INLINE Sums add(Sums sums, Ints a, Ints b) {
     if constexpr (E == Encoding::kF32) asm("vfmadd231ps %1, %2, %0" : "+v"(sums) : "v"(a), "v"(b));
     if constexpr (E == Encoding::kBf16) asm("vdpbf16ps %1, %2, %0" : "+v"(sums) : "v"(a), "v"(b));
     if constexpr (E == Encoding::kInt8) asm("vpdpbusd %1, %2, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
   }
 };
 

@@ -1,6 +1,6 @@
 // The register kernel of weights.h. A file includes it after choosing an instruction set, and gives it an Op:
 //   kEncoding, kBias;  kLanes and kVectors, whose product is a strip's columns;  kRows, the most of a tile;
-//   add(sums, a, b), which adds the product of each lane's words to its sum.
+//   add(sums, a, b), the sums plus the product of each lane's words.
 #ifndef GODALI_CPU_WEIGHTS_TILE_H_
 #define GODALI_CPU_WEIGHTS_TILE_H_
 
@@ -9,71 +9,80 @@
 namespace godali::cpu {
 namespace {
 
+// Sums the products of a tile's words. With more to do than this, the compiler spills the sums.
 template <class Op, int Rows>
-void multiply_rows(const gd_matmul_args& args, const WeightTile& t) {
-  constexpr int kLanes = Op::kLanes, kVectors = Op::kVectors, kColumns = kLanes * kVectors;
-  constexpr bool kInt8 = Op::kEncoding == Encoding::kInt8;
-  using Words = typename Vectors<int32_t, kLanes>::Type;
-  using Floats = typename Vectors<float, kLanes>::Type;
-#define GD_EACH_SUM                                                           \
-  _Pragma("GCC unroll 24") for (int x = 0, i = 0, v = 0; x < Rows * kVectors; \
-                                x++, i = x / kVectors, v = x % kVectors)
-  typename Op::Sums sums[Rows][kVectors];
-  GD_EACH_SUM {
-    sums[i][v] = typename Op::Sums{};
-    if constexpr (Op::kBias != 0) sums[i][v] += t.row_sum[t.i + i] * Op::kBias;
-  }
+__attribute__((noinline)) void sum_rows(const WeightTile& t, typename Op::Sums* __restrict to) {
+  constexpr int kVectors = Op::kVectors;
+  using Words = typename Vectors<int32_t, Op::kLanes>::Type;
+  typename Op::Sums sums[Rows * kVectors];
+#pragma GCC unroll 24
+  for (int x = 0; x < Rows * kVectors; x++) sums[x] = typename Op::Sums{};
   const Words* b = reinterpret_cast<const Words*>(t.b);
   const char* ahead = t.ahead;
   const int32_t *a = t.a, *end = a + t.words;
   const int64_t stride = t.stride, pace = t.pace;
   do {
     __builtin_prefetch(ahead, 0, 2);
-    if constexpr (kColumns > 16) __builtin_prefetch(ahead + pace / 2, 0, 2);
-    Words columns[kVectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; v++) columns[v] = b[v];
-    GD_EACH_SUM Op::add(sums[i][v], Words{} + a[i * stride], columns[v]);
+    if constexpr (kVectors > 2) __builtin_prefetch(ahead + (pace >> 1), 0, 2);
+#pragma GCC unroll 24
+    for (int x = 0; x < Rows * kVectors; x++) {
+      sums[x] = Op::add(sums[x], Words{} + a[x / kVectors * stride], b[x % kVectors]);
+    }
     b += kVectors, ahead += pace;
   } while (++a < end);
-
-  Floats c[Rows][kVectors];
-  GD_EACH_SUM {
-    c[i][v] = __builtin_convertvector(sums[i][v], Floats);
-    if (kInt8) c[i][v] *= t.row_scale[t.i + i] * reinterpret_cast<const Floats*>(t.column_scale)[v];
-  }
-  if (t.j + kColumns > args.c.cols || args.alpha != 1 || args.addend.data || args.gate.data) {
-    alignas(64) float product[Rows][kColumns];
-    GD_EACH_SUM reinterpret_cast<Floats*>(product[i])[v] = c[i][v];
-#pragma GCC unroll 1
-    for (int i = 0; i < Rows; i++) {
-      finish_run(args, t.i + i, t.j, std::min<int64_t>(kColumns, args.c.cols - t.j), product[i]);
-    }
-    return;
-  }
-  // A layer's own case of finish_run, without leaving the registers.
-  if (args.bias.data) GD_EACH_SUM c[i][v] += reinterpret_cast<const Floats*>(row(args.bias, 0) + t.j)[v];
-  if (args.activation == GD_RELU) GD_EACH_SUM c[i][v] = c[i][v] < 0 ? 0 : c[i][v];
-  const int64_t down = args.c.stride;
-  if (args.c.dtype == GD_BF16) {
-    bf16* to = row<bf16>(args.c, t.i) + t.j;
-    using Halves = typename Vectors<uint16_t, kLanes>::Type;
-    GD_EACH_SUM {
-      typename Vectors<uint32_t, kLanes>::Type rounded;
-      round_to_bf16(c[i][v], rounded);
-      reinterpret_cast<Halves*>(to + i * down)[v] = __builtin_convertvector(rounded, Halves);
-    }
-  } else {
-    float* to = row(args.c, t.i) + t.j;
-    GD_EACH_SUM reinterpret_cast<Floats*>(to + i * down)[v] = c[i][v];
-  }
-#undef GD_EACH_SUM
+#pragma GCC unroll 24
+  for (int x = 0; x < Rows * kVectors; x++) to[x] = sums[x];
 }
 
 template <class Op, int Rows = Op::kRows>
+GD_INLINE void sum_tile(const WeightTile& t, int rows, typename Op::Sums* to) {
+  if (rows == Rows) return sum_rows<Op, Rows>(t, to);
+  if constexpr (Rows > 1) sum_tile<Op, Rows - 1>(t, rows, to);
+}
+
+template <class Op>
 void multiply_tile(const gd_matmul_args& args, const WeightTile& t, int rows) {
-  if (rows == Rows) return multiply_rows<Op, Rows>(args, t);
-  if constexpr (Rows > 1) multiply_tile<Op, Rows - 1>(args, t, rows);
+  constexpr int kLanes = Op::kLanes, kVectors = Op::kVectors, kColumns = kLanes * kVectors;
+  using Floats = typename Vectors<float, kLanes>::Type;
+  using Halves = typename Vectors<uint16_t, kLanes>::Type;
+  typename Op::Sums sums[Op::kRows * kVectors];
+  sum_tile<Op>(t, rows, sums);
+  const int64_t columns = std::min<int64_t>(kColumns, args.c.cols - t.j);
+  // A layer's own case of finish_run stays in the registers.
+  const bool is_layer = columns == kColumns && args.alpha == 1 && !args.addend.data && !args.gate.data;
+  const Floats least = Floats{} + (args.activation == GD_RELU ? 0 : -INFINITY);
+  const Floats* bias = args.bias.data ? reinterpret_cast<const Floats*>(row(args.bias, 0) + t.j) : nullptr;
+  const gd_matrix c = args.c;
+  for (int64_t r = 0, i = t.i, j = t.j; r < rows; r++, i++) {
+    Floats x[kVectors];
+    for (int v = 0; v < kVectors; v++) {
+      if constexpr (Op::kEncoding == Encoding::kInt8) {
+        x[v] = __builtin_convertvector(sums[r * kVectors + v] + t.row_sum[i] * Op::kBias, Floats) *
+               t.row_scale[i] * reinterpret_cast<const Floats*>(t.column_scale)[v];
+      } else {
+        x[v] = sums[r * kVectors + v];
+      }
+    }
+    if (!is_layer) {
+      Floats product[kVectors];
+      for (int v = 0; v < kVectors; v++) product[v] = x[v];
+      finish_run(args, i, j, columns, reinterpret_cast<float*>(product));
+      continue;
+    }
+    for (int v = 0; v < kVectors; v++) {
+      if (bias) x[v] += bias[v];
+      asm("vmaxps %0, %1, %0" : "+v"(x[v]) : "v"(least));  // which keeps x's NaN
+    }
+    if (c.dtype == GD_F32) {
+      for (int v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(row(c, i) + j)[v] = x[v];
+      continue;
+    }
+    for (int v = 0; v < kVectors; v++) {
+      typename Vectors<uint32_t, kLanes>::Type rounded;
+      round_to_bf16(x[v], rounded);
+      reinterpret_cast<Halves*>(row<bf16>(c, i) + j)[v] = __builtin_convertvector(rounded, Halves);
+    }
+  }
 }
 
 template <class Op>

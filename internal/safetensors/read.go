@@ -15,25 +15,40 @@ import (
 // Read fills the data of tensors from the file at path, which must hold exactly those
 // names and shapes, and returns its metadata. A checksum, if the file has one, must match.
 func Read(path string, tensors []Tensor) (map[string]string, error) {
-	f, err := Open(path)
+	f, err := openExactly(path, tensors)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	if len(f.entries) != len(tensors) {
-		return nil, f.fail(fmt.Errorf("it has %d tensors, not %d", len(f.entries), len(tensors)))
-	}
 	for _, t := range tensors {
 		if err := f.Fill(t); err != nil {
 			return nil, err
 		}
 	}
-	stored, found := f.metadata[checksumKey]
-	delete(f.metadata, checksumKey)
-	if found && stored != checksum(tensors, f.metadata) {
-		return nil, f.fail(errors.New("the file is damaged: its checksum does not match"))
+	if err := f.verify(sumTensors(tensors)); err != nil {
+		return nil, err
 	}
 	return f.metadata, nil
+}
+
+// openExactly opens a file that must hold as many tensors as are given.
+func openExactly(path string, tensors []Tensor) (*File, error) {
+	f, err := Open(path)
+	if err == nil && len(f.entries) != len(tensors) {
+		f.Close()
+		return nil, f.fail(fmt.Errorf("it has %d tensors, not %d", len(f.entries), len(tensors)))
+	}
+	return f, err
+}
+
+// verify takes the checksum, if there is one, out of the metadata and checks it, given the tensors' part of it.
+func (f *File) verify(sum uint32) error {
+	stored, found := f.metadata[checksumKey]
+	delete(f.metadata, checksumKey)
+	if found && stored != checksum(sum, f.metadata) {
+		return f.fail(errors.New("the file is damaged: its checksum does not match"))
+	}
+	return nil
 }
 
 // A File gives its tensors one at a time.
@@ -106,9 +121,12 @@ func (f *File) Has(name string) bool {
 }
 
 // Fill fills t's data from the tensor of its name, which must have its shape.
-func (f *File) Fill(t Tensor) error {
+func (f *File) Fill(t Tensor) error { return f.fillFrom(t, len(t.Data), 0, t.Data) }
+
+// fillFrom reads some of the tensor's `total` values, from the first-th on.
+func (f *File) fillFrom(t Tensor, total, first int, values []float32) error {
 	e := f.entries[t.Name]
-	size := map[string]int{"F32": 4, "F16": 2, "BF16": 2}[e.Type] * len(t.Data)
+	size := map[string]int{"F32": 4, "F16": 2, "BF16": 2}[e.Type]
 	switch {
 	case !f.Has(t.Name):
 		return f.fail(fmt.Errorf("it has no tensor %s", t.Name))
@@ -116,17 +134,17 @@ func (f *File) Fill(t Tensor) error {
 		return f.fail(fmt.Errorf("tensor %s has shape %v, not %v", t.Name, e.Shape, t.Shape))
 	case size == 0:
 		return f.fail(fmt.Errorf("tensor %s has type %s, not F32, F16 or BF16", t.Name, e.Type))
-	case e.Offsets[0] < 0 || e.Offsets[1]-e.Offsets[0] != int64(size):
+	case e.Offsets[0] < 0 || e.Offsets[1]-e.Offsets[0] != int64(size*total):
 		return f.fail(fmt.Errorf("the bytes of tensor %s do not fit its shape", t.Name))
 	}
-	stored := raw(t.Data)[:size]
-	if _, err := f.file.ReadAt(stored, f.start+e.Offsets[0]); err != nil {
+	stored := raw(values)[:size*len(values)]
+	if _, err := f.file.ReadAt(stored, f.start+e.Offsets[0]+int64(size*first)); err != nil {
 		return f.fail(err)
 	}
 	if e.Type != "F32" {
 		widen := map[string]func(uint16) float32{"F16": widenF16, "BF16": widenBF16}[e.Type]
-		for i := range slices.Backward(t.Data) { // in place: a value overwrites only those after it
-			t.Data[i] = widen(binary.LittleEndian.Uint16(stored[2*i:]))
+		for i := range slices.Backward(values) { // in place: a value overwrites only those after it
+			values[i] = widen(binary.LittleEndian.Uint16(stored[2*i:]))
 		}
 	}
 	return nil

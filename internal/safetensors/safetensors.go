@@ -38,11 +38,14 @@ func raw(values []float32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }
 
-func checksum(tensors []Tensor, metadata map[string]string) string {
-	var sum uint32
+func sumTensors(tensors []Tensor) (sum uint32) {
 	for _, t := range tensors {
 		sum = crc32.Update(sum, crc32.IEEETable, raw(t.Data))
 	}
+	return sum
+}
+
+func checksum(sum uint32, metadata map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		sum = crc32.Update(sum, crc32.IEEETable, []byte(metadata[key]))
 	}
@@ -51,7 +54,7 @@ func checksum(tensors []Tensor, metadata map[string]string) string {
 
 // Write writes tensors and metadata, with a checksum of both.
 func Write(w io.Writer, tensors []Tensor, metadata map[string]string) error {
-	checked := map[string]string{checksumKey: checksum(tensors, metadata)}
+	checked := map[string]string{checksumKey: checksum(sumTensors(tensors), metadata)}
 	maps.Copy(checked, metadata)
 	entries := map[string]any{metadataKey: checked}
 	var offset int64

@@ -84,14 +84,11 @@ func matmulCases() {
 	add("weight_gradient", realistic, product{m: hiddenWidth, k: batchRows, n: modelWidth, ta: true, wide: true, accumulate: true})
 	add("logits", realistic, product{m: logitRows, k: modelWidth, n: vocabulary, tb: true})
 	add("logits_gradient", realistic, product{m: logitRows, k: vocabulary, n: modelWidth})
-	add("decoding_logits", realistic, product{m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true, set: true})
-	add("decoding_logits_int8", realistic|int8s, product{
-		m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true, set: true, int8s: true,
-	})
+	add("decoding_logits", realistic, product{m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true})
 	setConstantCases()
 }
 
-// setConstantCases check the constant by a product with it.
+// setConstantCases check, and time, a product with the constant.
 func setConstantCases() {
 	add := func(name string, traits trait, c product) {
 		c.tb, c.constant, c.set = true, true, true
@@ -102,6 +99,8 @@ func setConstantCases() {
 	for m := 1; m <= 7; m++ {
 		add(fmt.Sprint("rows_", m), 0, product{m: m, k: 24, n: 70, bias: m%2 == 0, relu: m%3 == 0, wide: m > 4})
 	}
+	add("decoding_logits", realistic, product{m: beamRows, k: modelWidth, n: vocabulary, wide: true})
+	add("one_sentence", realistic, product{m: 5, k: modelWidth, n: hiddenWidth, bias: true, relu: true})
 	add("one_element", 0, product{m: 1, k: 1, n: 1})
 	add("no_columns", 0, product{m: 8, k: 8})
 	add("odd", quick, product{m: 13, k: 37, n: 131, bias: true, relu: true})

@@ -81,15 +81,27 @@ func TestEveryOperatorHasCases(t *testing.T) {
 	}
 }
 
-// oneDNN reads its limit once, so each instruction set needs a process of its own.
-func TestCasesWithoutAVX(t *testing.T) {
+// casesWith runs some cases under a limit on the instruction set. oneDNN reads it once, so it needs a process of its own.
+func casesWith(t *testing.T, isa, cases string) []byte {
 	if runtime.GOARCH != "amd64" || *deviceName != "cpu" {
 		t.Skip("only for x86 processors")
 	}
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestCases$", "-test.v")
-	child.Env = append(os.Environ(), "ONEDNN_MAX_CPU_ISA=SSE41")
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestCases$/"+cases, "-test.v")
+	child.Env = append(os.Environ(), "ONEDNN_MAX_CPU_ISA="+isa)
 	output, err := child.CombinedOutput()
 	require.NoError(t, err, "%s", regexp.MustCompile(`(?m)^ *(=== RUN|--- PASS).*\n`).ReplaceAll(output, nil))
+	return output
+}
+
+func TestTranslatingCasesWithAVX2(t *testing.T) {
+	if !open(t, 1).Info().Int8() {
+		t.Skip("only for processors with AVX2")
+	}
+	assert.Regexp(t, `PASS: TestCases/set_constant/extremes_int8`, string(casesWith(t, "AVX2", "(set_constant|cached_attention)")))
+}
+
+func TestCasesWithoutAVX(t *testing.T) {
+	output := casesWith(t, "SSE41", "")
 	assert.Regexp(t, `PASS: TestCases/matmul/.*fp32`, string(output))
 	assert.NotRegexp(t, `TestCases/matmul/.*bf16`, string(output), "the limit had no effect")
 }
