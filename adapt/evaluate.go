@@ -35,11 +35,11 @@ func (r *run) evaluate(ctx context.Context, base, adapted artifact) error {
 
 func (r *run) compare(ctx context.Context, label string, test *parallel, base, adapted artifact) (result Result, err error) {
 	result = Result{Corpus: test.name, Sentences: int(test.Sides[0].lines)}
-	before, err := r.translate(ctx, label+"-before", base, test.Sides[0])
+	before, err := r.translate(ctx, label+"-before", base, test.Sides[0], nil)
 	if err != nil {
 		return result, err
 	}
-	after, err := r.translate(ctx, label+"-after", adapted, test.Sides[0])
+	after, err := r.translate(ctx, label+"-after", adapted, test.Sides[0], nil)
 	if err != nil {
 		return result, err
 	}
@@ -56,10 +56,10 @@ func (r *run) compare(ctx context.Context, label string, test *parallel, base, a
 	return result, err
 }
 
-func (r *run) translate(ctx context.Context, name string, model artifact, source text) (artifact, error) {
+func (r *run) translate(ctx context.Context, name string, model artifact, source text, terms [][2]string) (artifact, error) {
 	const output = "translations.txt"
 	return r.doOne(ctx, stage{
-		name: name, version: 1, inputs: []any{model, source, r.Beam}, outputs: []string{output},
+		name: name, version: 1, inputs: []any{model, source, r.Beam, terms}, outputs: []string{output},
 		build: func(dir string, report *Stage) error {
 			report.Precision = "fp32"
 			if info := r.dev.Info(); info.Fastest == native.BF16 {
@@ -73,7 +73,7 @@ func (r *run) translate(ctx context.Context, name string, model artifact, source
 			task := progress.Start(ctx, "translating", source.lines, "lines")
 			defer task.Done()
 			return atomicfile.Write(filepath.Join(dir, output), func(w io.Writer) error {
-				for line, err := range m.Translate(ctx, readLines(ctx, source), gonmt.TranslateOptions{Beam: r.Beam}) {
+				for line, err := range m.Translate(ctx, readLines(ctx, source), gonmt.TranslateOptions{Beam: r.Beam, Glossary: terms}) {
 					if err != nil {
 						return err
 					}

@@ -1,7 +1,9 @@
 package adapt
 
 import (
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,4 +53,24 @@ func TestGlossaryWinsOverTheLexicon(t *testing.T) {
 
 	f.write(f.Glossary, "dogs\tKöter\n")
 	f.refused("columns were swapped")
+}
+
+func TestABaseModelAdaptsWithoutAGeneralCorpus(t *testing.T) {
+	f := newFixture(t, 2000)
+	f.Method, f.TrainTokens, f.TuneTokens, f.Tests = "copy", 60_000, 1, nil
+	f.run()
+	f.Base, f.Tests = f.path(baseName), []string{strings.TrimSuffix(f.Mono, "mono") + "test"}
+	f.Train, f.Method, f.TrainTokens, f.TuneTokens = "", "", 0, 40_000
+	var terms strings.Builder
+	for _, source := range slices.Sorted(maps.Keys(toy.Terms())) {
+		terms.WriteString(strings.ToUpper(source[:1]) + source[1:] + "\t" + toy.Terms()[source] + "\n")
+	}
+	f.Glossary = filepath.Join(t.TempDir(), "glossary.tsv")
+	f.write(f.Glossary, terms.String())
+	test := f.run().Tests[0]
+	assert.Greater(t, test.After.BLEU, test.Before.BLEU+15)
+	assert.Contains(t, f.read(reportHTMLName), "own translations")
+
+	f.Base = ""
+	f.refused("give --train, --base or both")
 }

@@ -85,7 +85,9 @@ func (r *run) configure() (err error) {
 	if r.Base == "" {
 		return nil
 	}
-	switch config, err := gonmt.ReadConfig(r.Base); {
+	config, err := gonmt.ReadConfig(r.Base)
+	r.tune = r.tune.ForBase(config)
+	switch {
 	case err != nil:
 		return err
 	case config.Langs != r.Langs:

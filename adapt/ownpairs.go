@@ -13,7 +13,8 @@ import (
 // maxOwnPairs is about how many lines of source text the base model translates where there is no general corpus.
 const maxOwnPairs = 20_000
 
-// ownPairs stand in for the general corpus: an even sample of the source text, and the base model's translations of it.
+// ownPairs stand in for the general corpus: an even sample of the source text, and the base model's translations of it,
+// which keep to the glossary.
 func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 	progress.Logf(ctx, "no --train: the base model's own translations of the source text stand in for it")
 	var lines int64
@@ -49,7 +50,7 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 	if source.artifact, err = newArtifact(source.path); err != nil {
 		return nil, err
 	}
-	target, err := r.translate(ctx, "own-pairs", r.givenBase, source)
+	target, err := r.translate(ctx, "own-pairs", r.givenBase, source, pairsOf(r.glossary))
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@
   X(attention_backward)       \
   X(cached_attention)         \
   X(cross_entropy)            \
+  X(mix_softmax)              \
   X(top_k)
 
 // A row of a `tokens` matrix (m x 4, I32).
@@ -63,6 +64,7 @@ typedef struct gd_norm_forward_args {
   gd_matrix sum;          // m x d, F32, present exactly when branch is; may be x itself
   gd_matrix gain, shift;  // 1 x d, F32
   gd_matrix y;            // m x d, T
+  gd_matrix residual;     // optional, m x d, F32: y before rounding, for a post-norm model; may be x or sum
   gd_matrix stats;        // optional, m x 2, F32: mean, 1 / sqrt(variance + epsilon)
   gd_dropout dropout;
   float epsilon;
@@ -72,6 +74,7 @@ typedef struct gd_norm_forward_args {
 typedef struct gd_norm_backward_args {
   gd_matrix sum, gain, stats;  // of the forward pass; sum is its x where it had no branch
   gd_matrix dy;                // m x d, T
+  gd_matrix d_residual;        // optional, m x d, F32: counts as added to dy; may be dx
   gd_matrix dx;                // m x d, F32
   gd_matrix d_branch;          // optional, m x d, T
   gd_matrix d_gain, d_shift;   // 1 x d, F32, added to
@@ -120,12 +123,21 @@ typedef struct gd_cross_entropy_args {
   float smoothing;
 } gd_cross_entropy_args;
 
+// By rows, mixed = log((1 - share) softmax(mixed) + share softmax(logits) + 1e-37).
+typedef struct gd_mix_softmax_args {
+  gd_matrix mixed, logits;  // m x vocabulary, F32
+  float share;              // 0 to 1
+} gd_mix_softmax_args;
+
 // The k largest entries of each row of log softmax(logits), best first; the lower id wins a tie.
-// The ids are valid columns whatever the logits hold.
+// The ids are valid columns whatever the logits hold. answers[i][j] is that row's entry asked[i][j],
+// or -infinity if there is no such column.
 typedef struct gd_top_k_args {
-  gd_matrix logits;  // m x vocabulary, F32
-  gd_matrix ids;     // m x k, I32, 1 <= k <= vocabulary
-  gd_matrix scores;  // m x k, F32
+  gd_matrix logits;   // m x vocabulary, F32
+  gd_matrix ids;      // m x k, I32, 1 <= k <= vocabulary
+  gd_matrix scores;   // m x k, F32
+  gd_matrix asked;    // optional, m x w, I32
+  gd_matrix answers;  // m x w, F32, present exactly when asked is
 } gd_top_k_args;
 
 #endif  // GODALI_OPS_MODEL_H_

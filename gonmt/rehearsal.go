@@ -73,20 +73,21 @@ func RehearseTranslation(device *native.Device, r Recipe, precision string, sent
 	if err != nil {
 		return nil, err
 	}
-	data, sources := randomDataset(r, sentences), make([][]int32, sentences)
-	for i := range sources {
-		sources[i], _ = data.pair(i)
+	data, parts := randomDataset(r, sentences), make([]part, sentences)
+	for i := range parts {
+		parts[i].source, _ = data.pair(i)
 	}
-	t := m.newTranslator(beam)
+	t := m.newTranslator(TranslateOptions{Beam: beam})
 	rehearsal := &Rehearsal{Type: working, close: func() { m.free(&t.plan); m.Close() }}
 	rehearsal.round = func(ctx context.Context, rounds int) (w Work, err error) {
 		source, target := model.layout.tokenWeights()
 		for ; rounds > 0 && err == nil; rounds-- {
-			var translations [][]int32
-			translations, err = t.translate(ctx, sources)
-			for i, ids := range translations {
+			var results [][]result
+			results, err = t.translate(ctx, parts)
+			for i, list := range results {
+				ids := list[0].ids
 				w.Tokens += len(ids)
-				w.FLOPs += 2 * (source*float64(len(sources[i])) + target*float64(1+beam*(len(ids)-1)))
+				w.FLOPs += 2 * (source*float64(len(parts[i].source)) + target*float64(1+beam*(len(ids)-1)))
 			}
 		}
 		return w, err
@@ -105,15 +106,15 @@ func randomModel(device *native.Device, r Recipe, precision string) (*folder, na
 	if err != nil {
 		return nil, 0, err
 	}
-	layout := newTransformer(r.Shape, r.VocabSize)
+	layout := newLayout(r.Shape, [2]int{r.VocabSize, r.VocabSize})
 	config := Config{Shape: r.Shape, Vocabulary: r.VocabSize, MaxLength: r.MaxLength, LengthRatio: 1}
-	return &folder{Config: config, layout: layout, weights: layout.randomWeights(1)}, working, nil
+	return &folder{Config: config, subwords: bpeTokenizer{}, layout: layout, weights: layout.randomWeights(1)}, working, nil
 }
 
 // randomDataset has lengths that are log-normal with a mean of 25, and ids that follow Zipf's law.
 func randomDataset(r Recipe, pairs int) *dataset {
 	random := rand.New(rand.NewPCG(1, 1))
-	d := &dataset{starts: []int64{0}}
+	d := &dataset{starts: []int64{0}, start: bpe.BOS}
 	for range pairs {
 		typical := 22 * math.Exp(0.5*random.NormFloat64())
 		for side := range d.tokens {
@@ -127,13 +128,4 @@ func randomDataset(r Recipe, pairs int) *dataset {
 		}
 	}
 	return d
-}
-
-// tokenWeights counts the weights that multiply each source token, and each target token.
-func (t *transformer) tokenWeights() (source, target float64) {
-	size := func(p *parameter) float64 { return float64(p.rows * p.cols) }
-	for _, sub := range t.decoder.sublayers {
-		target += size(sub.in.weight) + size(sub.out.weight)
-	}
-	return float64(t.matrixSize) - target, target + size(t.embedding)
 }

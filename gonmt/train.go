@@ -123,30 +123,23 @@ func startingModel(ctx context.Context, o TrainOptions) (f *folder, err error) {
 		}
 		return f, err
 	}
-	f = &folder{Config: Config{
-		Format: formatName, Version: formatVersion, Architecture: "transformer", Langs: o.Langs, Shape: o.Recipe.Shape,
-	}}
-	if o.Tokenizer != "" {
-		f.subwords, err = bpe.Load(o.Tokenizer)
-	} else {
-		f.subwords, err = bpe.LearnFolded(ctx, bothSides(o.Train), o.Recipe.VocabSize)
+	var subwords bpeTokenizer
+	switch {
+	case o.Tokenizer == "":
+		subwords, err = learnBPE(ctx, o.Train, o.Recipe.VocabSize, o.Recipe.SeparateVocabularies)
+	case o.Recipe.SeparateVocabularies:
+		// Each side has its own embeddings, and a copy of the subwords.
+		if subwords[sourceSide], err = bpe.Load(o.Tokenizer); err == nil {
+			subwords[targetSide], err = bpe.Load(o.Tokenizer)
+		}
+	default:
+		subwords[sourceSide], err = bpe.Load(o.Tokenizer)
+		subwords[targetSide] = subwords[sourceSide]
 	}
 	if err != nil {
 		return nil, err
 	}
-	f.Vocabulary = f.subwords.Size()
-	f.layout = newTransformer(f.Shape, f.Vocabulary)
-	return f, nil
-}
-
-func bothSides(pairs corpus.Pairs) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for pair, err := range pairs {
-			if !yield(pair[0], err) || err != nil || !yield(pair[1], nil) {
-				return
-			}
-		}
-	}
+	return newFolder(Config{Langs: o.Langs, Shape: o.Recipe.Shape, Tokenizer: bpeKind}, subwords), nil
 }
 
 // newTrainer reads the corpora and plans the device's memory.
@@ -173,6 +166,10 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, mode
 	data, err := read("training", o.Train)
 	if err != nil {
 		return nil, err
+	}
+	if o.Recipe.CopyShare > 0 && (model.Tokenizer != bpeKind || model.Shape.SeparateVocabularies) {
+		progress.Logf(ctx, "copying is not taught: that needs godali's own subwords, shared by both languages")
+		o.Recipe.CopyShare = 0
 	}
 	if o.Recipe.CopyShare > 0 {
 		data = data.withRareSubwords(o.Recipe.CopyShare, model.Vocabulary, bpe.EOS+1, o.Recipe.MaxLength, o.Seed)
