@@ -121,7 +121,7 @@ func TestPerceptronGradients(t *testing.T) {
 		n.backward(s, x, dScores, native.Matrix{})
 		for m, gradient := range map[native.Matrix]native.Matrix{x: dx, n.weights: n.gradient} {
 			values := s.get(m)
-			for i, want := range s.get(gradient) {
+			for i, got := range s.get(gradient) {
 				var sides [2]float32
 				for side, step := range []float32{1e-3, -2e-3} {
 					values[i] += step
@@ -130,7 +130,7 @@ func TestPerceptronGradients(t *testing.T) {
 				}
 				values[i] += 1e-3
 				s.SetFloats(m, values)
-				assert.InDelta(t, (sides[0]-sides[1])/2e-3, want, 5e-3, "element %d of %v", i, m)
+				assert.InDelta(t, (sides[0]-sides[1])/2e-3, got, 5e-3, "element %d of %v", i, m)
 			}
 		}
 		return nil
