@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -163,18 +162,7 @@ func (l *layout) checkSize(path string) error {
 	return nil
 }
 
-// finite is on the path of every weight at start-up, so it has no branch for each.
-func finite(values []float32) bool {
-	carry := func(x float32) uint32 { return math.Float32bits(x)&0x7f800000 + 0x00800000 } // to the top bit, from an exponent of all ones
-	var seen uint32
-	for ; len(values) >= 4; values = values[4:] {
-		seen |= carry(values[0]) | carry(values[1]) | (carry(values[2]) | carry(values[3]))
-	}
-	for _, x := range values {
-		seen |= carry(x)
-	}
-	return seen>>31 == 0
-}
+func finite(values []float32) bool { return safetensors.Finite(values) }
 
 // checkDestination refuses a folder that cannot be written, or that holds anything but a model of ours.
 func checkDestination(dir string) error {

@@ -194,26 +194,30 @@ void normalise_backward(Tile p, Tile gradient, int keys) {
 }
 
 // A beam's few queries would fill little of the tiles' 16 columns, so they go one at a time.
-constexpr int kFewQueries = 8;
-
 template <class T, class W>
 void forward_few(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
-  const int n = h.keys.rows, column = h.keys.column;
-  const Tile work = tiles.make(2, n);
-  int32_t* rows = reinterpret_cast<int32_t*>(work[1]);
+  const int m = h.queries.rows, n = h.keys.rows, first = h.queries.first, column = h.keys.column;
+  const Tile work = tiles.make(m + 1, n);
+  int32_t* rows = reinterpret_cast<int32_t*>(work[m]);
   for (int t = 0; t < work.width; t++) rows[t] = h.keys.first + std::min(t, n - 1);
-  const Attended<T> to{row<T>(a.k, 0) + column, row<T>(a.v, 0) + column, a.k.stride, a.v.stride, rows, n};
-  for (int i = h.queries.first; i < h.queries.first + h.queries.rows; i++) {
-    const float lse = attend<W>(row<T>(a.q, i) + column, h.keys.cols, to, work[0], row<T>(a.out, i) + column);
-    if (a.lse.data) row(a.lse, i)[h.index] = lse;
-  }
+  Softmax softmax[kFewQueries];
+  attend<W, T>({row<T>(a.q, first) + column, row<T>(a.k, 0) + column, row<T>(a.v, 0) + column,
+                row<T>(a.out, first) + column, m, h.keys.cols, a.q.stride, a.out.stride, 0, a.k.stride,
+                a.v.stride, rows, n},
+               work.data, softmax);
+  for (int i = 0; a.lse.data && i < m; i++) row(a.lse, first + i)[h.index] = softmax[i].lse;
 }
 
 template <class T, class W>
 void forward_head(const gd_attention_forward_args& a, const Head& h, Tiles tiles) {
   const int m = h.queries.rows, n = h.keys.rows, d = h.keys.cols;
+  if (m <= kFewQueries && n > 0 && !a.causal) {
+    // While one head is at work, the next one's keys and values arrive.
+    if (h.index == 0) prefetch_inputs<T>(a, h.queries, h.keys);
+    if (h.index + 1 < a.heads) prefetch_inputs<T>(a, {}, {h.keys.first, n, h.keys.column + d, d});
+    return forward_few<T, W>(a, h, tiles);
+  }
   prefetch_inputs<T>(a, h.queries, h.keys);
-  if (m <= kFewQueries && n > 0 && !a.causal) return forward_few<T, W>(a, h, tiles);
   prefetch<T>(a.out, h.queries);
   const Tile q = load<T>(tiles, a.q, h.queries), p = tiles.make(n, m);
   const Tile q_across = transpose(tiles, q, m, d);

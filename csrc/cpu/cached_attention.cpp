@@ -4,7 +4,7 @@
 namespace godali::cpu {
 namespace {
 
-// `rows` and `p` each have room for the longest history, rounded up to 16.
+// `rows` has room for the longest history, rounded up to 16, and `p` for kFewQueries of those.
 template <class T, class W>
 void cached_row(const gd_cached_attention_args& a, int64_t i, int32_t* rows, float* p) {
   const int width = a.q.cols, d = width / a.heads, n = record<gd_token>(a.tokens, i).position + 1;
@@ -20,10 +20,12 @@ void cached_row(const gd_cached_attention_args& a, int64_t i, int32_t* rows, flo
     for (int j = 0; j < 2 * width; j += 64 / sizeof(T))
       __builtin_prefetch(row<T>(a.cache, slots[t]) + j, 0, 2);
   }
-  for (int column = 0; column < width; column += d) {
-    const T* keys = row<T>(a.cache, 0) + column;
-    attend<W, T>(row<T>(a.q, i) + column, d, {keys, keys + width, a.cache.stride, a.cache.stride, rows, n}, p,
-                 row<T>(a.out, i) + column);
+  Softmax softmax[kFewQueries];
+  for (int head = 0; head < a.heads; head += kFewQueries) {
+    const T* keys = row<T>(a.cache, 0) + head * d;
+    attend<W, T>({row<T>(a.q, i) + head * d, keys, keys + width, row<T>(a.out, i) + head * d,
+                  std::min(kFewQueries, a.heads - head), d, d, d, d, a.cache.stride, a.cache.stride, rows, n},
+                 p, softmax);
   }
 }
 
@@ -40,14 +42,14 @@ void cached_attention(gd_device& device, const gd_cached_attention_args& a) {
     keys += position + 1;
   }
   const int64_t stride = round_up(a.history.cols, 16);
-  float* memory = device.scratch.get<float>(device.threads * 2 * stride);
+  float* memory = device.scratch.get<float>(device.threads * (kFewQueries + 1) * stride);
   // Neighbouring rows share most of their slots, so they share a task.
   const int64_t tasks = std::min({m, ceil_div(keys * a.q.cols, 2 * kGrain), int64_t{4} * device.threads});
   with_type(a.q, [&](auto t) {
     parallel_for(device, tasks, [&](int64_t task, auto worker) {
-      float* p = memory + worker.thread * 2 * stride;
+      float* p = memory + worker.thread * (kFewQueries + 1) * stride;
       for (int64_t i = m * task / tasks; i < m * (task + 1) / tasks; i++) {
-        cached_row<decltype(t), decltype(worker)>(a, i, reinterpret_cast<int32_t*>(p + stride), p);
+        cached_row<decltype(t), decltype(worker)>(a, i, reinterpret_cast<int32_t*>(p), p + stride);
       }
     });
   });

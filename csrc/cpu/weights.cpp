@@ -15,20 +15,20 @@ struct Rounded {
 
 // Rounds x to multiples of 1 / 127 of its largest size, adds `bias`, and fills up the last word.
 template <class T>
-GD_INLINE Rounded round_to_int8(const T* x, int n, int8_t bias, int32_t* words) {
-  int8_t* to = reinterpret_cast<int8_t*>(words);
-  int32_t top = bit_cast<int32_t>(1e-30f), sum = 0;
+GD_INLINE Rounded round_to_int8(const T* __restrict x, int n, int8_t bias, int32_t* words) {
+  int8_t* __restrict to = reinterpret_cast<int8_t*>(words);
+  int32_t top = bit_cast<int32_t>(1e-30f);
+  uint32_t sum = 0;
   for (int j = 0; j < n; j++) top = std::max(top, bit_cast<int32_t>(widen(x[j])) & INT32_MAX);
   const float factor = 127 / bit_cast<float>(top);
-#pragma omp simd reduction(+ : sum)
   for (int j = 0; j < n; j++) {
-    const int32_t q =
+    const uint32_t q =
         bit_cast<uint32_t>(widen(x[j]) * factor + kRoundingShift) - bit_cast<uint32_t>(kRoundingShift);
     to[j] = static_cast<int8_t>(q + bias);
-    sum += static_cast<int16_t>(q);
+    sum += q;
   }
   for (int j = n; j % 4 != 0; j++) to[j] = bias;
-  return {bit_cast<float>(top) / 127, sum};
+  return {bit_cast<float>(top) / 127, static_cast<int32_t>(sum)};
 }
 
 // Turns one column of B into words, and returns its scale.

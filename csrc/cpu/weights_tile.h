@@ -40,49 +40,61 @@ GD_INLINE void sum_tile(const WeightTile& t, int rows, typename Op::Sums* to) {
   if constexpr (Rows > 1) sum_tile<Op, Rows - 1>(t, rows, to);
 }
 
+// Calls f(i, v, x) with each vector x of a tile's product.
+template <class Op, class F>
+GD_INLINE void for_products(const WeightTile& t, int rows, const typename Op::Sums* sums, const F& f) {
+  using Floats = typename Vectors<float, Op::kLanes>::Type;
+  const Floats* column_scale = reinterpret_cast<const Floats*>(t.column_scale);
+  for (int64_t i = t.i, end = i + rows; i < end; i++, sums += Op::kVectors) {
+    if constexpr (Op::kEncoding == Encoding::kInt8) {
+      const int32_t offset = static_cast<uint32_t>(t.row_sum[i]) * Op::kBias;
+      const float scale = t.row_scale[i];
+#pragma GCC unroll 4
+      for (int v = 0; v < Op::kVectors; v++)
+        f(i, v, __builtin_convertvector(sums[v] + offset, Floats) * scale * column_scale[v]);
+    } else {
+#pragma GCC unroll 4
+      for (int v = 0; v < Op::kVectors; v++) f(i, v, sums[v]);
+    }
+  }
+}
+
 template <class Op>
-void multiply_tile(const gd_matmul_args& args, const WeightTile& t, int rows) {
+__attribute__((flatten)) void multiply_tile(const gd_matmul_args& args, const WeightTile& t, int rows) {
   constexpr int kLanes = Op::kLanes, kVectors = Op::kVectors, kColumns = kLanes * kVectors;
   using Floats = typename Vectors<float, kLanes>::Type;
   using Halves = typename Vectors<uint16_t, kLanes>::Type;
   typename Op::Sums sums[Op::kRows * kVectors];
   sum_tile<Op>(t, rows, sums);
-  const int64_t columns = std::min<int64_t>(kColumns, args.c.cols - t.j);
-  // A layer's own case of finish_run stays in the registers.
-  const bool is_layer = columns == kColumns && args.alpha == 1 && !args.addend.data && !args.gate.data;
-  const Floats least = Floats{} + (args.activation == GD_RELU ? 0 : -INFINITY);
-  const Floats* bias = args.bias.data ? reinterpret_cast<const Floats*>(row(args.bias, 0) + t.j) : nullptr;
-  const gd_matrix c = args.c;
-  for (int64_t r = 0, i = t.i, j = t.j; r < rows; r++, i++) {
-    Floats x[kVectors];
-    for (int v = 0; v < kVectors; v++) {
-      if constexpr (Op::kEncoding == Encoding::kInt8) {
-        x[v] = __builtin_convertvector(sums[r * kVectors + v] + t.row_sum[i] * Op::kBias, Floats) *
-               t.row_scale[i] * reinterpret_cast<const Floats*>(t.column_scale)[v];
-      } else {
-        x[v] = sums[r * kVectors + v];
-      }
-    }
-    if (!is_layer) {
-      Floats product[kVectors];
-      for (int v = 0; v < kVectors; v++) product[v] = x[v];
-      finish_run(args, i, j, columns, reinterpret_cast<float*>(product));
-      continue;
-    }
-    for (int v = 0; v < kVectors; v++) {
-      if (bias) x[v] += bias[v];
-      asm("vmaxps %0, %1, %0" : "+v"(x[v]) : "v"(least));  // which keeps x's NaN
-    }
-    if (c.dtype == GD_F32) {
-      for (int v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(row(c, i) + j)[v] = x[v];
-      continue;
-    }
-    for (int v = 0; v < kVectors; v++) {
-      typename Vectors<uint32_t, kLanes>::Type rounded;
-      round_to_bf16(x[v], rounded);
-      reinterpret_cast<Halves*>(row<bf16>(c, i) + j)[v] = __builtin_convertvector(rounded, Halves);
-    }
+  const int64_t j = t.j, columns = std::min<int64_t>(kColumns, args.c.cols - j);
+  if (columns < kColumns || args.alpha != 1 || args.addend.data || args.gate.data) {
+    Floats product[kVectors];
+    return for_products<Op>(t, rows, sums, [&](int64_t i, int v, Floats x) {
+      product[v] = x;
+      if (v == kVectors - 1) finish_run(args, i, j, columns, reinterpret_cast<float*>(product));
+    });
   }
+  // A layer's own case of finish_run stays in the registers.
+  static constexpr float kNoBias[kColumns] = {};
+  const Floats* bias = reinterpret_cast<const Floats*>(args.bias.data ? row(args.bias, 0) + j : kNoBias);
+  const Floats least = Floats{} + (args.activation == GD_RELU ? 0 : -INFINITY);
+  const auto finish = [=](int v, Floats x) {
+    asm("vmaxps %2, %1, %0"
+        : "=v"(x)
+        : "v"(least), "v"(x + bias[v]));  // which keeps a NaN in its last operand
+    return x;
+  };
+  const int64_t stride = args.c.stride;
+  if (args.c.dtype == GD_F32) {
+    return for_products<Op>(t, rows, sums, [=, c = row(args.c, 0) + j](int64_t i, int v, Floats x) {
+      reinterpret_cast<Floats*>(c + i * stride)[v] = finish(v, x);
+    });
+  }
+  for_products<Op>(t, rows, sums, [=, c = row<bf16>(args.c, 0) + j](int64_t i, int v, Floats x) {
+    typename Vectors<uint32_t, kLanes>::Type rounded;
+    round_to_bf16(finish(v, x), rounded);
+    reinterpret_cast<Halves*>(c + i * stride)[v] = __builtin_convertvector(rounded, Halves);
+  });
 }
 
 template <class Op>

@@ -88,6 +88,7 @@ func attentionCases() {
 	add("cross", quick, attentionCase{heads: 3, width: 24, lengths: [][2]int{{5, 17}, {18, 3}}, scattered: true})
 	add("causal", quick, attentionCase{heads: 2, width: 64, lengths: [][2]int{{17, 17}, {1, 1}, {4, 4}}, causal: true})
 	add("causal_uneven", 0, attentionCase{heads: 2, width: 16, lengths: [][2]int{{19, 5}, {3, 18}, {2, 0}}, causal: true, scattered: true})
+	add("beams", 0, attentionCase{heads: 2, width: 64, lengths: [][2]int{{5, 37}, {8, 16}, {1, 1}}})
 	add("no_lse", 0, attentionCase{heads: 2, width: 32, lengths: sentences(3, 2, 9, true), noLSE: true})
 	add("block_edges", 0, attentionCase{heads: 1, width: 40, lengths: [][2]int{{15, 16}, {16, 33}, {32, 15}, {33, 32}}})
 	add("widest_head", 0, attentionCase{heads: 2, width: native.MaxHeadWidth, lengths: [][2]int{{16, 16}, {3, 7}}})
