@@ -267,6 +267,7 @@ func cachedAttentionCases() {
 	add("first_step", 0, decodingStep{3, 2, 8, 0, 0, 1})
 	add("shared_past", quick, decodingStep{9, 3, 24, 2, 17, 3})
 	add("every_position", 0, decodingStep{35, 1, 16, 0, 34, 1})
+	add("many_heads", 0, decodingStep{4, 9, 64, 15, 17, 2})
 	add("widest_head", 0, decodingStep{2, 2, native.MaxHeadWidth, 4, 4, 2})
 	add("long", 0, decodingStep{2, 1, 8, 256, 300, 1})
 	add("beam", realistic, decodingStep{beamRows, modelHeads, modelWidth / modelHeads, 5, 24, 4})
