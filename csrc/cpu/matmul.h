@@ -36,9 +36,10 @@ struct alignas(64) CacheLine {
   char bytes[64];
 };
 
+// All of finish_run but writing c, whose type is C.
 template <class C>
-GD_INLINE void finish_run_as(const gd_matmul_args& a, int64_t i, int64_t j, int64_t n,
-                             float* __restrict product) {
+GD_INLINE void adjust_run(const gd_matmul_args& a, int64_t i, int64_t j, int64_t n,
+                          float* __restrict product) {
   const float alpha = a.alpha, beta = a.beta;
   if (alpha != 1) {
     for (int64_t x = 0; x < n; x++) product[x] *= alpha;
@@ -58,6 +59,12 @@ GD_INLINE void finish_run_as(const gd_matmul_args& a, int64_t i, int64_t j, int6
     const C* gate = row<C>(a.gate, i) + j;
     for (int64_t x = 0; x < n; x++) product[x] = widen(gate[x]) <= 0 ? 0.f : product[x];
   }
+}
+
+template <class C>
+GD_INLINE void finish_run_as(const gd_matmul_args& a, int64_t i, int64_t j, int64_t n,
+                             float* __restrict product) {
+  adjust_run<C>(a, i, j, n, product);
   C* c = row<C>(a.c, i) + j;
   for (int64_t x = 0; x < n; x++) c[x] = narrow<C>(product[x]);
 }

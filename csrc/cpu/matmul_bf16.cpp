@@ -51,20 +51,42 @@ GD_INLINE void multiply(const Step& s, int first, const CacheLine*& ahead) {
   for (int x = 0; x < Rows * Panels; x++) sums[x / Panels * 4 + x % Panels] = c[x / Panels][x % Panels];
 }
 
+// What to fetch meanwhile: the next run of B, and a little at a time of A and of the tile that is finished
+// next.
+struct Fetches {
+  const CacheLine* b;
+  Lookahead a, tile[2];
+  GD_INLINE void advance() { a.fetch(12), tile[0].fetch(22), tile[1].fetch(22); }
+};
+
 template <int Panels>
-__attribute__((noinline)) void multiply_panel(const Step& s, int64_t rows, const CacheLine* ahead) {
+__attribute__((noinline)) void multiply_panel(const Step& s, int64_t rows, Fetches& fetches) {
+  const CacheLine* ahead = fetches.b;
+  fetches.advance();
   multiply<5, Panels>(s, 0, ahead);
+  fetches.advance();
   if (rows > 5) multiply<5, Panels>(s, 5, ahead);
+  fetches.advance();
   if (rows > 10) multiply<6, Panels>(s, 10, ahead);
 }
 
-// Asks for what finishing a tile of c will touch.
-void prefetch_tile(const gd_matmul_args& args, int64_t i, int64_t rows, int64_t j) {
-  const int64_t size = element_bytes(args.c);
-  for (const gd_matrix* m : {&args.c, &args.gate, &args.addend}) {
-    for (int64_t r = i; m->data && r < i + rows; r++) {
-      const char* from = row<char>(*m, 0) + (r * m->stride + j) * size;
-      for (int64_t x = 0; x < kWidth * size; x += 64) __builtin_prefetch(from + x, 0, 2);
+Lookahead tile_of(const gd_matrix& m, int64_t i, int64_t rows, int64_t j) {
+  const int64_t size = element_bytes(m);
+  if (!m.data) return {};
+  return {row<char>(m, 0) + (i * m.stride + j) * size, rows, kWidth * size, m.stride * size};
+}
+
+// finish_run for rows of kWidth, whose loops unroll, with the processor's own rounding.
+void finish_rows(const gd_matmul_args args, int64_t i, int64_t rows, int64_t j, float* sums) {
+  for (int64_t r = i; r < i + rows; r++, sums += kWidth) {
+    if (args.c.dtype != GD_BF16) {
+      finish_run_as<float>(args, r, j, kWidth, sums);
+      continue;
+    }
+    adjust_run<bf16>(args, r, j, kWidth, sums);
+    for (int x = 0; x < kWidth; x += 32) {
+      const __m512bh rounded = _mm512_cvtne2ps_pbh(_mm512_load_ps(sums + x + 16), _mm512_load_ps(sums + x));
+      _mm512_storeu_si512(row<bf16>(args.c, r) + j + x, (__m512i)rounded);
     }
   }
 }
@@ -73,23 +95,26 @@ void multiply_block(const gd_matmul_args& args, const Block& block) {
   constexpr decltype(&multiply_panel<1>) kByPanels[] = {multiply_panel<1>, multiply_panel<2>,
                                                         multiply_panel<3>, multiply_panel<4>};
   const int64_t runs = block.runs;
+  const gd_matrix& other = args.gate.data || args.addend.data == args.c.data ? args.gate : args.addend;
+  Fetches fetches{nullptr, block.next, {}};
   for (int64_t j = 0; j < block.cols; j += kWidth) {
-    const int64_t width = std::min(kWidth, block.cols - j);
+    const int64_t width = std::min(kWidth, block.cols - j), left = block.j + j;
     for (int64_t run = 0; run < runs; run++) {
       const Panel* b = block.b + j / kLanes * runs + run;
-      const Panel* next = run + 1 < runs ? b + 1 : b + 3 * runs + 1;
+      const bool last = run + 1 == runs;
       for (int64_t i = 0; i < block.rows; i += kLanes) {
-        const int64_t rows = std::min(kLanes, block.rows - i);
+        const int64_t rows = std::min(kLanes, block.rows - i), top = block.i + i;
         float* sums = block.sums + i * kWidth;
-        if (run + 1 == runs) prefetch_tile(args, block.i + i, rows, block.j + j);
+        fetches.b = reinterpret_cast<const CacheLine*>(b + 1 + (last ? 3 * runs : 0) + i / kLanes * runs);
+        if (last)
+          fetches.tile[0] = tile_of(args.c, top, rows, left),
+          fetches.tile[1] = tile_of(other, top, rows, left);
         kByPanels[(width - 1) / kLanes](
             {block.a + i / kLanes * runs + run, b, runs, run_pairs(block.depth, run), run == 0, sums}, rows,
-            reinterpret_cast<const CacheLine*>(next + i / kLanes * runs));
-        for (int64_t r = 0; run + 1 == runs && r < rows; r++) {
-          // A constant length unrolls the loops.
-          width == kWidth ? finish_run(args, block.i + i + r, block.j + j, kWidth, sums + r * kWidth)
-                          : finish_run(args, block.i + i + r, block.j + j, width, sums + r * kWidth);
-        }
+            fetches);
+        if (last && width == kWidth) finish_rows(args, top, rows, left, sums);
+        for (int64_t r = 0; last && width < kWidth && r < rows; r++)
+          finish_run(args, top + r, left, width, sums + r * kWidth);
       }
     }
   }

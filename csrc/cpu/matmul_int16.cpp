@@ -106,9 +106,11 @@ __attribute__((noinline)) void multiply_column(const Block& block, const Panel* 
 }
 
 void multiply_block(const gd_matmul_args& args, const Block& block) {
+  Lookahead next = block.next;
   for (int64_t j = 0; j < block.cols; j += kStrip) {
     const int64_t width = std::min(kStrip, block.cols - j);
     for (int64_t x = 0; x < width; x += kLanes) {
+      next.fetch(32 * block.runs);
       multiply_column(block, block.b + (j + x) / kLanes * block.runs, block.sums + x);
     }
     for (int64_t r = 0; r < block.rows; r++) {

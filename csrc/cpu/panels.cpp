@@ -4,6 +4,8 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
+#include <atomic>
+
 #pragma GCC target("avx2,fma")
 
 namespace godali::cpu {
@@ -74,20 +76,16 @@ void gather(const Operand& x, int64_t lane, int64_t run, Panel& panel) {
   }
 }
 
-// Asks for one run of some lanes. Its pieces are too short for the hardware to see a stream in them.
-void prefetch(const Operand& x, int64_t lane, int64_t lanes, int64_t run) {
-  const int64_t k = run * kDepth, depth = std::min(kDepth, x.depth() - k);
-  const uint16_t* from = x.at(lane, k);
-  const int64_t rows = x.lanes_are_rows ? lanes : depth, cols = x.lanes_are_rows ? depth : lanes;
-  for (int64_t i = 0; i < rows; i++, from += x.m.stride) {
-    for (int64_t j = 0; j < cols; j += 32) __builtin_prefetch(from + j, 0, 2);
-  }
+// Lanes [lane, end) of x, from element k on.
+Lookahead region(const Operand& x, int64_t lane, int64_t end, int64_t k, int64_t depth) {
+  const char* from = reinterpret_cast<const char*>(x.at(lane, k));
+  if (x.lanes_are_rows) return {from, end - lane, 2 * depth, 2 * x.m.stride};
+  return {from, depth, 2 * (end - lane), 2 * x.m.stride};
 }
 
 // Packs one run of up to `lanes` lanes, from `lane` on.
 void pack(const PanelKernel& kernel, const Operand& x, int64_t lane, int64_t lanes, int64_t run, Panel* to) {
   const int64_t end = std::min(x.lanes(), lane + lanes);
-  prefetch(x, lane, end - lane, run);
   for (to += run; lane < end; lane += kLanes, to += x.runs()) {
     gather(x, lane, run, *to);
     if (kernel.encode) kernel.encode(*to, run_pairs(x.depth(), run));
@@ -99,6 +97,8 @@ void pack_whole(const gd_device& device, const PanelKernel& kernel, const Operan
   const int64_t groups = ceil_div(x.lanes(), kGroup);
   plain_for(device, groups * x.runs(), [&](int64_t task, int) {
     const int64_t lane = task % groups * kGroup;
+    const int64_t k = task / groups * kDepth;
+    region(x, lane, std::min(x.lanes(), lane + kGroup), k, std::min(kDepth, x.depth() - k)).fetch(INT64_MAX);
     pack(kernel, x, lane, kGroup, task / groups, to + lane / kLanes * x.runs());
   });
 }
@@ -132,13 +132,24 @@ void matmul_panels(gd_device& device, const gd_matmul_args& args, const PanelKer
   const int64_t down = ceil_div(m, height);
   const int64_t parts = down >= wanted ? 1 : round_up(wanted / down, 2);
   const int64_t width = round_up(ceil_div(n, parts), 4 * kLanes);
-  plain_for(device, down * ceil_div(n, width), [&](int64_t task, int thread) {
-    const int64_t i = task % down * height, j = task / down * width;
+  const int64_t tasks = down * ceil_div(n, width);
+  // A thread claims its next task early, so that the kernel can fetch that part of A, unless the others could
+  // then idle.
+  std::atomic<int64_t> claimed{0};
+  plain_for(device, std::min<int64_t>(device.threads, tasks), [&](int64_t, int thread) {
     CacheLine* sums = own + thread * own_lines;
     Panel* panels = reinterpret_cast<Panel*>(sums + kSumLines);
-    for (int64_t run = 0; run < runs; run++) pack(kernel, a, i, height, run, panels);
-    kernel.multiply(args, {panels, packed + j / kLanes * runs, a.depth(), runs, i, std::min(height, m - i), j,
-                           std::min(width, n - j), reinterpret_cast<float*>(sums)});
+    for (int64_t task = claimed++; task < tasks;) {
+      const int64_t i = task % down * height, j = task / down * width;
+      const bool early = claimed + 2 * (device.threads - 1) < tasks;
+      const int64_t next = early ? claimed++ : tasks, next_i = next % down * height;
+      for (int64_t run = 0; run < runs; run++) pack(kernel, a, i, height, run, panels);
+      kernel.multiply(
+          args, {panels, packed + j / kLanes * runs, a.depth(), runs, i, std::min(height, m - i), j,
+                 std::min(width, n - j), reinterpret_cast<float*>(sums),
+                 next < tasks ? region(a, next_i, std::min(m, next_i + height), 0, a.depth()) : Lookahead{}});
+      task = early ? next : claimed++;
+    }
   });
 }
 

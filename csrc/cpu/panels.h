@@ -21,12 +21,28 @@ constexpr int64_t run_pairs(int64_t depth, int64_t run) {
   return round_up(std::min(kDepth, depth - run * kDepth), 16) / 2;
 }
 
+// Part of a matrix that is asked for a few cache lines at a time. Its rows are too short for the hardware
+// to see a stream in them, and a request for all at once would stall.
+struct Lookahead {
+  const char* row = nullptr;
+  int64_t rows = 0, bytes = 0, stride = 0;
+  int64_t done = 0;  // bytes of the row
+
+  GD_INLINE void fetch(int64_t lines) {
+    for (; lines > 0 && rows > 0; lines--) {
+      __builtin_prefetch(row + done, 0, 2);
+      if ((done += 64) >= bytes) row += stride, rows--, done = 0;
+    }
+  }
+};
+
 // Some rows and columns of c, and their packed operands. A panel's runs lie together.
 struct Block {
   const Panel *a, *b;
   int64_t depth, runs;
   int64_t i, rows, j, cols;
-  float* sums;  // room for kBlockRows x kDepth
+  float* sums;     // room for kBlockRows x kDepth
+  Lookahead next;  // the part of A that this thread packs next
 };
 
 struct PanelKernel {
