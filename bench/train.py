@@ -1,13 +1,16 @@
 """Time `godali train` beside PyTorch: the same model, subwords, corpus, batch size, threads and optimiser.
 
-Both use Adam, clipping, dropout 0.1 and label smoothing. godali's figure covers its whole loop from the first step.
-PyTorch gets every advantage: batches are sorted by length and built beforehand, warm-up steps are not timed, freed
-memory is kept, and each precision is tried with padded and with packed sentences.
+Both use Adam, clipping and the preset's dropout and label smoothing. godali's figure covers its whole loop from the
+first step. PyTorch gets every advantage: batches are sorted by length and built beforehand, warm-up steps are not
+timed, freed memory is kept, and each precision is tried with padded and with packed sentences.
+
+The ceiling is the speed at which the products with the weights alone would run, at the device's best large product.
 """
 
 import argparse
 import itertools
 import json
+import multiprocessing
 import os
 import random
 import string
@@ -15,15 +18,36 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
+from torch_lstm import Recurrent
 from torch_model import BOS, EOS, Shape, Transformer, make_side
 
 Pair = tuple[list[int], list[int]]
 MAX_LENGTH = 128
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "17179869184"}
+Recipe = dict[str, Any]  # as `godali train --json` prints it
+
+
+class Job(NamedTuple):
+    """How a preset is timed."""
+
+    vocabulary: int
+    batch_tokens: int  # 0 for the preset's 64 sentences
+    steps: int
+    flags: tuple[str, ...] = ()
+
+
+JOBS = {
+    "small": Job(8000, 2500, 40, ("--dropout=0.1",)),
+    "transformer": Job(32000, 8096, 8),
+    "lstm": Job(32000, 0, 24),
+    "kyoto": Job(32000, 0, 8, ("--ensemble=false",)),
+}
 
 
 def generate_corpus(folder: Path, pairs: int, vocabulary: int) -> list[Path]:
@@ -72,13 +96,52 @@ def sorted_batches(pairs: list[Pair], batch_tokens: int) -> list[list[Pair]]:
     return batches
 
 
-def time_torch(args: argparse.Namespace, batches: list[list[Pair]], precision: str, layout: str) -> float:
-    """Return PyTorch's target tokens a second."""
-    model = Transformer(args.shape, args.vocab_size).to(args.device)
+def sample_batches(pairs: list[Pair], recipe: Recipe, count: int) -> list[list[Pair]]:
+    """Return that many batches of like pairs, spread evenly over the lengths, in random order."""
+    if size := recipe.get("batch_sentences"):
+        ordered = sorted(pairs, key=lambda p: (len(p[1]), len(p[0])))
+        batches = [ordered[i : i + size] for i in range(0, len(ordered), size)]
+    else:
+        batches = sorted(sorted_batches(pairs, recipe["batch_tokens"]), key=len)
+    return random.Random(1).sample([batches[(2 * i + 1) * len(batches) // (2 * count)] for i in range(count)], count)
+
+
+def build(recipe: Recipe) -> Transformer | Recurrent:
+    """Make the model that godali made."""
+    shape = recipe["shape"]
+    if shape.get("recurrent"):
+        return Recurrent(shape, recipe["vocab_size"], recipe["dropout"], recipe["label_smoothing"])
+    return Transformer(Shape(**shape), recipe["vocab_size"])
+
+
+def token_flops(recipe: Recipe, pairs: list[Pair]) -> float:
+    """Return the operations, for each target token, of a step's three products with each weight."""
+    with torch.device("meta"):
+        model = build(recipe)
+    ratio = sum(len(s) for s, _ in pairs) / sum(len(t) for _, t in pairs)
+    total = model.embedding.weight.numel() if isinstance(model, Transformer) else 0  # it is the output layer too
+    for name, weight in model.named_parameters():
+        if weight.dim() == 2 and "embedding" not in name:
+            reads_source = name.startswith(("encoder", "keys")) or ".memory." in name
+            total += weight.numel() * (ratio if reads_source else 1)
+    return 6 * total
+
+
+def peak_mib(process: int | str) -> int:
+    """Return a process's peak resident memory, which unlike getrusage's owes nothing to its parent; 0 once it ends."""
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) >> 10
+
+
+def time_torch(
+    args: argparse.Namespace, recipe: Recipe, batches: list[list[Pair]], precision: str, layout: str
+) -> tuple[float, int]:
+    """Return PyTorch's target tokens a second and its peak memory. It needs a process of its own."""
+    torch.set_num_threads(args.threads)
+    model = build(recipe).to(args.device)
     forward = torch.compile(model, dynamic=True) if args.compile else model
     optimiser = torch.optim.Adam(model.parameters(), lr=1e-4, betas=(0.9, 0.98), fused=True)
-    chosen = batches[: args.warmup + args.steps]
-    prepared = [[make_side(side, layout == "packed", args.device) for side in zip_sides(batch)] for batch in chosen]
+    prepared = [[make_side(side, layout == "packed", args.device) for side in zip_sides(batch)] for batch in batches]
 
     def now() -> float:
         if args.device != "cpu":
@@ -86,20 +149,20 @@ def time_torch(args: argparse.Namespace, batches: list[list[Pair]], precision: s
         return time.perf_counter()
 
     start, tokens = now(), 0
-    for step in range(args.warmup + args.steps):
-        source, target, labels = prepared[step % len(chosen)]
-        if step == args.warmup:
+    for step in range(-args.warmup, len(batches)):
+        source, target, labels = prepared[step % len(batches)]
+        if step == 0:
             start, tokens = now(), 0
         with torch.autocast(args.device, torch.bfloat16, enabled=precision == "bf16"):
             loss = forward(source, target, labels.ids)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(model.parameters(), recipe["clip_norm"])
         optimiser.step()
         optimiser.zero_grad()
-        tokens += sum(len(t) for _, t in chosen[step % len(chosen)])
-        if time.perf_counter() - start > args.limit and (step >= args.warmup or not args.compile):
+        tokens += sum(len(t) for _, t in batches[step % len(batches)])
+        if time.perf_counter() - start > args.limit and (step >= 0 or not args.compile):
             break
-    return tokens / (now() - start)
+    return tokens / (now() - start), peak_mib("self")
 
 
 def zip_sides(batch: list[Pair]) -> list[list[list[int]]]:
@@ -107,28 +170,67 @@ def zip_sides(batch: list[Pair]) -> list[list[list[int]]]:
     return [[s for s, _ in batch], [[BOS, *t[:-1]] for _, t in batch], [t for _, t in batch]]
 
 
-def time_godali(args: argparse.Namespace, tokenizer: Path, optimizer: str, precision: str) -> tuple[str, float]:
-    """Return a description of godali's run and its target tokens a second."""
+def run_godali(args: argparse.Namespace, *command: str) -> tuple[Any, int]:
+    """Return what a command prints as JSON, and its peak memory."""
+    flags = ["--json", f"--device={args.device}", f"--threads={args.threads}"]
+    environment, peak = {name: value for name, value in os.environ.items() if name not in KEEP_MEMORY}, 0
+    with tempfile.TemporaryFile() as printed:
+        with subprocess.Popen([args.godali, *command, *flags], stdout=printed, env=environment) as process:
+            while process.poll() is None:
+                peak = peak_mib(process.pid) or peak
+                time.sleep(0.05)
+        if process.returncode != 0:
+            sys.exit(f"godali {command[0]} failed")
+        printed.seek(0)
+        return json.load(printed), peak
+
+
+def peak_products(args: argparse.Namespace) -> float:
+    """Return the operations a second of the device's best large product, which every `godali bench` measures."""
+    results = run_godali(args, "bench", "csls", "--words=100")[0]["results"]
+    wanted = args.precisions[0]
+    return 1e9 * max(r["rate"] for r in results if r["name"].startswith("peak/") and r["precision"] in (wanted, "fp32"))
+
+
+def compare(args: argparse.Namespace, preset: str, folder: Path, products: float) -> str:
+    """Print a preset's rows of the table, and return its verdict."""
+    job = JOBS[preset]
+    size, steps = args.vocab_size or job.vocabulary, args.steps or job.steps
+    batch_tokens, tokenizer = args.batch_tokens or job.batch_tokens, folder / f"subwords-{size}.json"
+    if not tokenizer.exists():
+        subprocess.run([args.godali, "bpe", "learn", *args.corpus, f"--size={size}", "--out", tokenizer], check=True)
+    pairs = read_pairs(args, tokenizer)
     settings = {
-        **args.shape._asdict(),
+        **(args.shape._asdict() if args.shape else {}),
+        **({"batch_tokens": batch_tokens} if batch_tokens else {}),
+        "preset": preset,
         "langs": "src-tgt",
         "train": ",".join(map(str, args.corpus)),
         "tokenizer": tokenizer,
-        "out": tokenizer.parent / "model",
-        "train_tokens": args.steps * args.batch_tokens,
-        "batch_tokens": args.batch_tokens,
+        "out": folder / "model",
+        "train_tokens": steps * (batch_tokens or 64 * sum(len(t) for _, t in pairs) // len(pairs)),
         "max_length": MAX_LENGTH,
-        "dropout": 0.1,
-        "optimizer": optimizer,
-        "precision": precision,
-        "device": args.device,
-        "threads": args.threads,
     }
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    run = json.loads(
-        subprocess.run([args.godali, "train", "--json", *flags], stdout=subprocess.PIPE, check=True).stdout
-    )
-    return f"{optimizer}, {run['precision']}, {run['products']} products", run["tokens"] / run["seconds"]
+    flags = [*job.flags, *(f"--{name.replace('_', '-')}={value}" for name, value in settings.items())]
+    modes = [("adam", precision) for precision in args.precisions]
+    modes += [("muon", args.precisions[0])] * (preset == "small")
+    rates = []
+    for optimizer, precision in (mode for mode in modes if mode[0] in args.optimizers):
+        run, peak = run_godali(args, "train", *flags, f"--optimizer={optimizer}", f"--precision={precision}")
+        rates.append(run["tokens"] / run["seconds"])
+        mode = f"{optimizer}, {run['precision']}, {run['products']} products"
+        print(f"| `{preset}` | godali | {mode} | {rates[-1]:,.0f} | {peak:,} |", flush=True)
+    recipe, best = run["recipe"], 0.0
+    batches = sample_batches(pairs, recipe, steps)
+    for precision, layout in itertools.product(args.precisions, args.layouts):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            rate, peak = process.submit(time_torch, args, recipe, batches, precision, layout).result()
+        best, mode = max(best, rate), f"adam, {precision}, {layout}" + ", compiled" * args.compile
+        print(f"| `{preset}` | PyTorch {torch.__version__} | {mode} | {rate:,.0f} | {peak:,} |", flush=True)
+    ceiling = products / token_flops(recipe, pairs)
+    print(f"| `{preset}` | ceiling | {products / 1e9:,.0f} GFLOP/s | {ceiling:,.0f} | |", flush=True)
+    times, share = rates[0] / best, rates[0] / ceiling
+    return f"{preset}: godali's first row is {times:.2f} times PyTorch's best, and {share:.0%} of the ceiling"
 
 
 def parse_flags() -> argparse.Namespace:
@@ -140,15 +242,16 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("--godali", type=Path, default=Path(__file__).parent.parent / "bin/godali", help="the program")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument(
+    models = parser.add_mutually_exclusive_group()
+    models.add_argument("--presets", nargs="+", choices=JOBS, default=["small", "transformer", "lstm"])
+    models.add_argument(
         "--shape",
         type=lambda text: Shape(*map(int, text.split(","))),
-        default="3,3,256,1024,4",
-        help=",".join(Shape._fields),
+        help="time `small` at another size: " + ",".join(Shape._fields),
     )
-    parser.add_argument("--vocab-size", type=int, default=8000)
-    parser.add_argument("--batch-tokens", type=int, default=2500)
-    parser.add_argument("--steps", type=int, default=40, help="timed steps")
+    parser.add_argument("--vocab-size", type=int)
+    parser.add_argument("--batch-tokens", type=int)
+    parser.add_argument("--steps", type=int, help="timed steps")
     parser.add_argument("--warmup", type=int, default=3, help="PyTorch's untimed steps")
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a PyTorch run is cut short")
     parser.add_argument("--precisions", nargs="+", choices=["bf16", "fp32"], default=["bf16", "fp32"])
@@ -163,26 +266,12 @@ def main() -> None:
     if any(name not in os.environ for name in KEEP_MEMORY):  # glibc reads them as a process starts
         os.execve(sys.executable, sys.orig_argv, KEEP_MEMORY | os.environ)
     args = parse_flags()
-    torch.set_num_threads(args.threads)
+    products = peak_products(args)
+    print("| Model | Program | Mode | Target tokens/s | Peak host MiB |\n|---|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        args.corpus = args.corpus or generate_corpus(Path(folder), args.generate, args.vocab_size)
-        tokenizer = Path(folder) / "subwords.json"
-        subprocess.run(
-            [args.godali, "bpe", "learn", *args.corpus, f"--size={args.vocab_size}", "--out", tokenizer], check=True
-        )
-        batches = sorted_batches(read_pairs(args, tokenizer), args.batch_tokens)
-        modes = [*(("adam", precision) for precision in args.precisions), ("muon", args.precisions[0])]
-        ours = [time_godali(args, tokenizer, *mode) for mode in modes if mode[0] in args.optimizers]
-    print("| Program | Mode | Target tokens/s |\n|---|---|--:|")
-    for mode, rate in ours:
-        print(f"| godali | {mode} | {rate:,.0f} |", flush=True)
-    best = 0.0
-    for precision, layout in itertools.product(args.precisions, args.layouts):
-        rate = time_torch(args, batches, precision, layout)
-        best = max(best, rate)
-        mode = f"adam, {precision}, {layout}" + ", compiled" * args.compile
-        print(f"| PyTorch {torch.__version__} | {mode} | {rate:,.0f} |", flush=True)
-    print(f"\ngodali's first row is {ours[0][1] / best:.2f} times PyTorch's best")
+        args.corpus = args.corpus or generate_corpus(Path(folder), args.generate, args.vocab_size or 32000)
+        verdicts = [compare(args, name, Path(folder), products) for name in (["small"] if args.shape else args.presets)]
+    print("", *verdicts, sep="\n")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@
 #include "ops_lexicon.h"
 #include "ops_model.h"
 #include "ops_optimiser.h"
+#include "ops_recurrent.h"
 #include "ops_skipgram.h"
 
 #ifdef __cplusplus
@@ -32,6 +33,7 @@ extern "C" {
   GD_ALGEBRA_OPERATORS(X)    \
   GD_MODEL_OPERATORS(X)      \
   GD_ACTIVATION_OPERATORS(X) \
+  GD_RECURRENT_OPERATORS(X)  \
   GD_OPTIMISER_OPERATORS(X)  \
   GD_SKIPGRAM_OPERATORS(X)   \
   GD_LEXICON_OPERATORS(X)

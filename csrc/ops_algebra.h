@@ -22,7 +22,8 @@ typedef struct gd_matmul_args {
   float alpha, beta;
   int32_t transpose_a, transpose_b;
   int32_t activation;
-  int32_t constant_b;  // b stays as it is until released, so a back end may keep a repacked copy
+  // b changes only as a whole, by upload, convert, adam or descend, so a back end may keep a repacked copy.
+  int32_t constant_b;
 } gd_matmul_args;
 
 // Converts a layer's weights for use as matmul's constant_b, whole and transposed, by an `a` that is not.

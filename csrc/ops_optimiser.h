@@ -34,13 +34,13 @@ typedef struct gd_update {
   float scale, decay;
 } gd_update;
 
-// With g = factor gradient and t = steps: mean += (1 - beta1) (g - mean);
+// With g = factor gradient + l2 weights and t = steps: mean += (1 - beta1) (g - mean);
 // square += (1 - beta2) (g g - square); u = mean / (1 - beta1^t) / (sqrt(square / (1 - beta2^t)) + epsilon).
 // A skipped step changes neither moment.
 typedef struct gd_adam_args {
   gd_update update;
   gd_matrix gradient, mean, square;  // m x n, F32
-  float beta1, beta2, epsilon;
+  float beta1, beta2, epsilon, l2;
 } gd_adam_args;
 
 // Nesterov momentum of length 1. With g = factor gradient: velocity = beta velocity + g;

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	checkpointVersion = 1
+	checkpointVersion = 2
 	checkpointSuffix  = ".safetensors"
 )
 
@@ -36,9 +36,10 @@ type checkpoints struct {
 
 // checkpointState is the part of a checkpoint that is not a tensor.
 type checkpointState struct {
-	Version int     `json:"version"`
-	Summary Summary `json:"summary"`
-	Dealt   int64   `json:"dealt"`
+	Version   int     `json:"version"`
+	Summary   Summary `json:"summary"`
+	Dealt     int64   `json:"dealt"`
+	Validated int     `json:"validated"`
 }
 
 func openCheckpoints(out string) (*checkpoints, error) {
@@ -85,26 +86,40 @@ func (c *checkpoints) keepLatest(n int) {
 	}
 }
 
-// checkpointTensors makes room for a checkpoint on the host: first for the matrices that it
-// returns, the weights leading, and last for the best weights so far.
-func (t *trainer) checkpointTensors() ([]safetensors.Tensor, []native.Matrix) {
-	o := t.optimiser
-	matrices := []native.Matrix{o.weights, o.mean, o.square, o.state, o.weights}
-	var tensors []safetensors.Tensor
-	for i, name := range []string{"weights", "mean", "square", "state", "best"} {
-		n := matrices[i].Cols()
-		tensors = append(tensors, safetensors.Tensor{Name: name, Shape: []int{n}, Data: make([]float32, n)})
+// keptNames lists the weights that the trainer may keep on the host.
+func (t *trainer) keptNames() (names []string) {
+	if len(t.devs) > 0 {
+		names = t.Recipe.measures()
 	}
-	return tensors, matrices[:len(matrices)-1]
+	for k := range t.Recipe.Average {
+		names = append(names, recentWeights+fmt.Sprint(k))
+	}
+	return names
+}
+
+// checkpointTensors makes room for a checkpoint on the host: first for the matrices that it
+// returns, the weights leading, and then for those of the keptNames that kept lacks.
+func (t *trainer) checkpointTensors(kept map[string][]float32) (tensors []safetensors.Tensor, matrices []native.Matrix) {
+	o := t.optimiser
+	matrices = []native.Matrix{o.weights, o.mean, o.square, o.state}
+	for i, name := range append([]string{"weights", "mean", "square", "state"}, t.keptNames()...) {
+		data := kept[name]
+		if i < len(matrices) {
+			data = make([]float32, matrices[i].Cols())
+		} else if data == nil {
+			data = make([]float32, o.size)
+		}
+		tensors = append(tensors, safetensors.Tensor{Name: name, Shape: []int{len(data)}, Data: data})
+	}
+	return tensors, matrices
 }
 
 func (c *checkpoints) save(s *native.Stream, t *trainer) error {
-	tensors, matrices := t.checkpointTensors()
+	tensors, matrices := t.checkpointTensors(t.kept)
 	for i, m := range matrices {
 		s.Floats(m, tensors[i].Data)
 	}
-	tensors[len(matrices)].Data = t.model.weights
-	state, err := json.Marshal(checkpointState{checkpointVersion, t.Summary, t.dealt})
+	state, err := json.Marshal(checkpointState{checkpointVersion, t.Summary, t.dealt, t.validated})
 	if err = errors.Join(err, s.Err()); err != nil || !finite(tensors[0].Data) {
 		return err // weights that are not finite end the run within a few steps
 	}
@@ -119,10 +134,10 @@ func (c *checkpoints) save(s *native.Stream, t *trainer) error {
 	return err
 }
 
-// restore puts t in the state of the latest checkpoint that is whole, and reports whether there is one.
-func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer) bool {
+// restore puts t in the state of the latest checkpoint that is whole, if there is one.
+func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer) {
 	for _, path := range c.list() {
-		tensors, matrices := t.checkpointTensors()
+		tensors, matrices := t.checkpointTensors(nil)
 		metadata, err := safetensors.Read(path, tensors)
 		var state checkpointState
 		if err == nil && (json.Unmarshal([]byte(metadata["godali"]), &state) != nil || state.Version != checkpointVersion) {
@@ -137,9 +152,11 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 			s.SetFloats(matrices[i], tensors[i].Data)
 		}
 		state.Summary.Device, state.Summary.Precision, state.Summary.Products = t.Device, t.Precision, t.Products
-		t.model.weights, t.Summary, t.dealt, c.latest = tensors[len(matrices)].Data, state.Summary, state.Dealt, path
+		t.Summary, t.dealt, t.validated, c.latest = state.Summary, state.Dealt, state.Validated, path
+		for _, kept := range tensors[len(matrices):] {
+			t.kept[kept.Name] = kept.Data
+		}
 		progress.Logf(ctx, "resuming after step %d", t.Steps)
-		return true
+		return
 	}
-	return false
 }

@@ -1,14 +1,18 @@
 package gonmt
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
-	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/progress"
 )
 
 // A dataset is a parallel corpus as subword ids, each sentence ending in EOS.
@@ -17,18 +21,17 @@ type dataset struct {
 	starts  []int64  // of source 0, target 0, source 1, ..., and the end
 	tokens  [2]int64 // on each side
 	skipped int      // pairs with a blank or over-long side
-	start   int32    // the id that opens a target
 }
 
-func readDataset(ctx context.Context, pairs corpus.Pairs, subwords tokenizer, maxLength int) (*dataset, error) {
-	d := &dataset{starts: []int64{0}, start: subwords.special().start}
+func newDataset() *dataset { return &dataset{starts: []int64{0}} }
+
+// read appends a corpus.
+func (d *dataset) read(ctx context.Context, c Corpus, subwords tokenizer, maxLength int) error {
 	encoders, eos := [2]textEncoder{subwords.encoder(sourceSide), subwords.encoder(targetSide)}, subwords.special().eos
-	for pair, err := range pairs {
-		if err != nil {
-			return nil, err
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	before, skipped := d.len(), d.skipped
+	for pair, err := range c.Pairs {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
 		}
 		start := len(d.ids)
 		d.ids = append(encoders[sourceSide].Encode(d.ids, strings.TrimSpace(pair[sourceSide])), eos)
@@ -44,7 +47,12 @@ func readDataset(ctx context.Context, pairs corpus.Pairs, subwords tokenizer, ma
 		d.tokens[0] += int64(source)
 		d.tokens[1] += int64(target)
 	}
-	return d, nil
+	report := fmt.Sprintf("%d pairs; %d left out as blank or over %d subwords", d.len()-before, d.skipped-skipped, maxLength)
+	if d.len() == before {
+		return fault.Input("the %s corpus has %s", c.Name, report)
+	}
+	progress.Logf(ctx, "%s corpus: %s", c.Name, report)
+	return nil
 }
 
 func (d *dataset) len() int { return len(d.starts) / 2 }
@@ -70,32 +78,70 @@ func digest[T int32 | float32](h io.Writer, values []T) {
 	}
 }
 
+// A portion is one corpus among the pairs of a dataset.
+type portion struct {
+	first, pairs int
+	dealt        int // in each pass
+}
+
 // A sampler deals a dataset's pairs, in a new random order on each pass. Packed batches have no padding,
 // so nothing is gained by sorting on length, and each batch is a fair sample.
 type sampler struct {
-	data  *dataset
-	seed  uint64
-	pass  int64
-	order []int
+	data     *dataset
+	portions []portion
+	seed     uint64
+	pass     int64
+	order    []int
+}
+
+// size counts the pairs of a pass, and the target tokens that they have on average.
+func (s *sampler) size() (pairs int, tokens int64) {
+	for _, p := range s.portions {
+		own := 0
+		for i := range p.pairs {
+			_, target := s.data.pair(p.first + i)
+			own += len(target)
+		}
+		pairs, tokens = pairs+p.dealt, tokens+int64(math.Round(float64(own)*float64(p.dealt)/float64(p.pairs)))
+	}
+	return pairs, tokens
+}
+
+// shuffle orders a pass. Of each portion it holds whole copies, and then a random part.
+func (s *sampler) shuffle(pass int64) {
+	random := rand.New(rand.NewPCG(s.seed, uint64(pass)))
+	s.pass, s.order = pass, s.order[:0]
+	for _, p := range s.portions {
+		for i := range p.dealt - p.dealt%p.pairs {
+			s.order = append(s.order, p.first+i%p.pairs)
+		}
+		if rest := p.dealt % p.pairs; rest > 0 {
+			for _, i := range random.Perm(p.pairs)[:rest] {
+				s.order = append(s.order, p.first+i)
+			}
+		}
+	}
+	random.Shuffle(len(s.order), func(i, j int) { s.order[i], s.order[j] = s.order[j], s.order[i] })
 }
 
 // at is the pair that is dealt after n others.
 func (s *sampler) at(n int64) int {
-	size := int64(s.data.len())
-	if s.order == nil || s.pass != n/size {
-		s.pass = n / size
-		s.order = rand.New(rand.NewPCG(s.seed, uint64(s.pass))).Perm(int(size))
+	if s.order == nil {
+		s.shuffle(0)
+	}
+	size := int64(len(s.order))
+	if s.pass != n/size {
+		s.shuffle(n / size)
 	}
 	return s.order[n%size]
 }
 
-// batch returns the pairs, at least one, that follow `dealt` others and fit in `limit` target tokens,
-// and their target tokens.
-func (s *sampler) batch(dealt int64, limit int) (pairs []int, tokens int) {
+// batch returns the pairs, at least one, that follow `dealt` others and fit the recipe's batch, and their target tokens.
+func (s *sampler) batch(dealt int64, r Recipe) (pairs []int, tokens int) {
 	for ; ; dealt++ {
 		i := s.at(dealt)
 		_, target := s.data.pair(i)
-		if len(pairs) > 0 && tokens+len(target) > limit {
+		if len(pairs) > 0 && (len(pairs) == r.BatchSentences || r.BatchSentences == 0 && tokens+len(target) > r.BatchTokens) {
 			return pairs, tokens
 		}
 		pairs, tokens = append(pairs, i), tokens+len(target)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,7 +54,7 @@ func ReadConfig(dir string) (Config, error) {
 	case c.Format == formatName && c.Version > formatVersion:
 		return c, fault.Input("%s: format version %d needs a newer godali", path, c.Version)
 	case err != nil:
-	case c.Format != formatName || c.Version < 1 || c.Architecture != "transformer":
+	case c.Format != formatName || c.Version < 1 || c.Architecture != c.Shape.family():
 		err = errors.New("it does not describe a godali model")
 	default:
 		err = c.check()
@@ -98,11 +99,12 @@ type folder struct {
 	subwords tokenizer
 	layout   *layout
 	weights  []float32
+	members  map[string][]float32 // the rest of an ensemble that is to be written, by file name
 }
 
 // newFolder is a model that has no weights yet. It fills in c's format, architecture and vocabularies.
 func newFolder(c Config, subwords tokenizer) *folder {
-	c.Format, c.Version, c.Architecture, c.Vocabulary = formatName, formatVersion, "transformer", subwords.sizes()[targetSide]
+	c.Format, c.Version, c.Architecture, c.Vocabulary = formatName, formatVersion, c.Shape.family(), subwords.sizes()[targetSide]
 	if c.Shape.SeparateVocabularies {
 		c.SourceVocabulary = subwords.sizes()[sourceSide]
 	}
@@ -166,7 +168,7 @@ func finite(values []float32) bool { return safetensors.Finite(values) }
 
 // checkDestination refuses a folder that cannot be written, or that holds anything but a model of ours.
 func checkDestination(dir string) error {
-	names := []string{configFile, weightsFile}
+	names := slices.AppendSeq([]string{configFile, weightsFile}, maps.Values(memberFiles))
 	for _, kind := range tokenizerKinds {
 		names = append(names, kind.files...)
 	}
@@ -182,16 +184,21 @@ func checkDestination(dir string) error {
 }
 
 func (f *folder) write(dir string) error {
-	if !finite(f.weights) {
-		return errors.New("training left NaN or infinite weights, which are not saved: lower the learning rate")
+	files, config := map[string][]float32{weightsFile: f.weights}, f.Config
+	maps.Copy(files, f.members)
+	if config.Weights = nil; len(files) > 1 {
+		config.Weights = append([]string{weightsFile}, slices.Sorted(maps.Keys(f.members))...)
 	}
 	return atomicfile.WriteDir(dir, func(tmp string) error {
-		return errors.Join(
-			f.subwords.save(tmp),
-			atomicfile.Write(filepath.Join(tmp, weightsFile), func(w io.Writer) error {
-				return safetensors.Write(w, f.layout.tensors(f.weights), nil)
-			}),
-			atomicfile.WriteJSON(filepath.Join(tmp, configFile), f.Config),
-		)
+		for name, weights := range files {
+			if !finite(weights) {
+				return errors.New("training left NaN or infinite weights, which are not saved: lower the learning rate")
+			}
+			err := atomicfile.Write(filepath.Join(tmp, name), func(w io.Writer) error { return safetensors.Write(w, f.layout.tensors(weights), nil) })
+			if err != nil {
+				return err
+			}
+		}
+		return errors.Join(f.subwords.save(tmp), atomicfile.WriteJSON(filepath.Join(tmp, configFile), config))
 	})
 }

@@ -63,11 +63,13 @@ func TestImportedLogitsAreThoseOfTransformers(t *testing.T) {
 	eachMarianModel(t, func(t *testing.T, dir string, want marianFixture) {
 		f, err := readFolder(dir)
 		require.NoError(t, err)
-		data, err := readDataset(t.Context(), stream(want.Pairs), f.subwords, f.MaxLength)
+		data := newDataset()
+		err = data.read(t.Context(), Corpus{Pairs: stream(want.Pairs)}, f.subwords, f.MaxLength)
 		require.NoError(t, err)
 		var plan native.Buffer
 		n := planNetwork(&plan, f.layout, native.F32, true)
 		o := planObjective(&plan, n, 256, f.MaxLength, 1<<20)
+		o.start = f.subwords.special().start
 		rows := slices.Concat(want.Logits...)
 		require.NotEmpty(t, rows)
 		got := make([]float32, len(rows)*f.Vocabulary)

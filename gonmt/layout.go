@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/safetensors"
 	"github.com/godali/godali/native"
 )
@@ -23,7 +24,9 @@ type parameter struct {
 	name       string
 	rows, cols int
 	offset     int
-	mean, sd   float64 // of its first values
+	sd         float64 // of its first values
+	ones       [2]int  // the range of columns whose first values lie round 1
+	frozen     bool
 }
 
 // stride pads a row to 16 bytes in either working type. The padding has no gradient, and stays 0.
@@ -62,7 +65,11 @@ type layout struct {
 // newLayout lays out a model whose source and target have that many subwords.
 func newLayout(shape Shape, vocabularies [2]int) *layout {
 	l := &layout{Shape: shape, vocabulary: vocabularies[targetSide]}
-	l.architecture = newTransformer(l, vocabularies)
+	if l.Recurrent {
+		l.architecture = newRecurrent(l, vocabularies)
+	} else {
+		l.architecture = newTransformer(l, vocabularies)
+	}
 	for _, p := range l.parameters() {
 		p.offset = l.size
 		l.size += p.size()
@@ -82,7 +89,7 @@ func (l *layout) newEmbeddings(vocabularies [2]int, width int, sd float64) {
 	}
 }
 
-// newTable adds a matrix with a row for each subword.
+// newTable adds a parameter that is no layer's matrix.
 func (l *layout) newTable(name string, rows, cols int, sd float64) *parameter {
 	p := &parameter{name: name, rows: rows, cols: cols, sd: sd}
 	l.others = append(l.others, p)
@@ -95,14 +102,38 @@ func (l *layout) newMatrix(name string, in, out int, gain float64) *parameter {
 	return p
 }
 
-func (l *layout) newVector(name string, n int, value float64) *parameter {
-	p := l.newTable(name, 1, n, 0)
-	p.mean = value
-	return p
-}
+func (l *layout) newVector(name string, n int) *parameter { return l.newTable(name, 1, n, 0) }
 
 func (l *layout) newLinear(name string, in, out int, gain float64) linear {
-	return linear{l.newMatrix(name+".weight", in, out, gain), l.newVector(name+".bias", out, 0)}
+	return linear{l.newMatrix(name+".weight", in, out, gain), l.newVector(name+".bias", out)}
+}
+
+// freeze marks the parameters that [Recipe].Freeze names.
+func (l *layout) freeze(names string) error {
+	if names == "" {
+		return nil
+	}
+	var groups []string
+	for _, p := range l.parameters() {
+		group, _, _ := strings.Cut(p.name, ".")
+		groups = append(groups, group)
+	}
+	slices.Sort(groups)
+	for name := range strings.SplitSeq(names, ",") {
+		found := false
+		for _, p := range l.parameters() {
+			if strings.HasPrefix(p.name+".", strings.TrimSpace(name)+".") {
+				p.frozen, found = true, true
+			}
+		}
+		if !found {
+			return fault.Input("cannot freeze %q: the model's tensors start with %s", name, strings.Join(slices.Compact(groups), ", "))
+		}
+	}
+	if !slices.ContainsFunc(l.parameters(), func(p *parameter) bool { return !p.frozen }) {
+		return fault.Input("freezing %s leaves nothing to train", names)
+	}
+	return nil
 }
 
 // randomWeights draws the weights that training starts from.
@@ -113,7 +144,9 @@ func (l *layout) randomWeights(seed uint64) []float32 {
 		for i := range p.rows {
 			row := p.row(weights, i)
 			for j := range row {
-				row[j] = float32(p.mean + p.sd*random.NormFloat64())
+				if row[j] = float32(p.sd * random.NormFloat64()); j >= p.ones[0] && j < p.ones[1] {
+					row[j]++
+				}
 			}
 		}
 	}

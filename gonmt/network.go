@@ -13,7 +13,8 @@ type network struct {
 	weights   native.Matrix // 1 x size, F32
 	rounded   native.Matrix // their BF16 copy, if that is the working type
 	gradient  native.Matrix // like weights; absent where they never change
-	positions native.Matrix
+	positions native.Matrix // all 0 in a recurrent model
+	recorded  bool          // its steps are replayed as graphs, so they should have few shapes
 }
 
 // workingType reads a precision: "" or "auto" for the device's fastest, "fp32" or "bf16".
@@ -36,7 +37,7 @@ func workingType(device *native.Device, precision string) (native.Type, error) {
 func planNetwork(plan *native.Buffer, l *layout, working native.Type, trainable bool) *network {
 	n := &network{layout: l, working: working}
 	n.weights = plan.Matrix(native.F32, 1, l.size)
-	n.positions = plan.Matrix(native.F32, maxPositions, l.Width)
+	n.positions = plan.Matrix(native.F32, maxPositions, l.embeddings[targetSide].cols)
 	if working == native.BF16 {
 		n.rounded = plan.Matrix(native.BF16, 1, l.size)
 	}
@@ -55,7 +56,9 @@ func (n *network) load(s *native.Stream, weights []float32) {
 }
 
 func (n *network) loadPositions(s *native.Stream) {
-	s.SetFloats(n.positions, sinusoids(maxPositions, n.Width))
+	if !n.Recurrent {
+		s.SetFloats(n.positions, sinusoids(maxPositions, n.Width))
+	}
 }
 
 // operand is p in the working type.
@@ -66,22 +69,35 @@ func (n *network) operand(p *parameter) native.Matrix {
 	return p.in(n.rounded)
 }
 
-// forward computes y = x weight' + bias, through a ReLU if asked. The bias may be nil.
-func (n *network) forward(s *native.Stream, l linear, x, y native.Matrix, relu bool) {
-	product := native.MatMul{A: x, B: n.operand(l.weight), TransposeB: true, C: y, ReLU: relu, ConstantB: n.gradient.Absent()}
+// product describes y = x weight' + bias.
+func (n *network) product(l linear, x, y native.Matrix) native.MatMul {
+	product := native.MatMul{A: x, B: n.operand(l.weight), TransposeB: true, C: y, ConstantB: n.gradient.Absent()}
 	if l.bias != nil {
 		product.Bias = l.bias.in(n.weights)
 	}
+	return product
+}
+
+// forward computes that product, through a ReLU if asked.
+func (n *network) forward(s *native.Stream, l linear, x, y native.Matrix, relu bool) {
+	product := n.product(l, x, y)
+	product.ReLU = relu
 	s.MatMul(product)
+}
+
+// learnWeights adds to l's gradients.
+func (n *network) learnWeights(s *native.Stream, l linear, x, dy native.Matrix) {
+	if l.bias != nil {
+		s.ColumnSums(l.bias.in(n.gradient), dy)
+	}
+	if dWeight := l.weight.in(n.gradient); !l.weight.frozen {
+		s.MatMul(native.MatMul{A: dy, TransposeA: true, B: x, C: dWeight, Addend: dWeight})
+	}
 }
 
 // backward adds to l's gradients, and computes that of x into dx.C, with dx's addend or gate.
 func (n *network) backward(s *native.Stream, l linear, x, dy native.Matrix, dx native.MatMul) {
-	if l.bias != nil {
-		s.ColumnSums(l.bias.in(n.gradient), dy)
-	}
-	dWeight := l.weight.in(n.gradient)
-	s.MatMul(native.MatMul{A: dy, TransposeA: true, B: x, C: dWeight, Addend: dWeight})
+	n.learnWeights(s, l, x, dy)
 	dx.A, dx.B = dy, n.operand(l.weight)
 	s.MatMul(dx)
 }

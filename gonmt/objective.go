@@ -6,7 +6,7 @@ import "github.com/godali/godali/native"
 type teacher interface {
 	// upload takes as many of the pairs as fit. shape is all that decides the calls of read and learn,
 	// apart from the dropout rate, and must be comparable.
-	upload(s *native.Stream, data *dataset, pairs []int, l lesson) (taken int, shape any)
+	upload(s *native.Stream, r reading) (taken int, shape any)
 	// read is the forward pass. It gives the target's tokens, and for each a row to turn into logits
 	// and room for that row's gradient.
 	read(s *native.Stream) (tokens, output, dOutput native.Matrix)
@@ -23,12 +23,16 @@ type objective struct {
 	weight    native.Matrix // of a token's loss in the gradient
 	totals    native.Matrix // smoothed and plain loss, summed since they were last taken
 	smoothing float32
+	start     int32 // the id that opens a target
 }
 
 // planObjective reserves memory for that many rows a side; larger batches are run in parts.
 func planObjective(plan *native.Buffer, n *network, rows, longest int, tileBytes int64) *objective {
 	rows = roundRows(max(rows, longest), batchPrecision)
 	tileRows := max(1, int(tileBytes)/(n.vocabulary*n.working.Size())/256) * 256
+	if weights := n.projection.weight; 4*int64(weights.size()) > 2*tileBytes { // each tile reads and writes their whole gradient
+		tileRows = max(tileRows, 2*weights.cols)
+	}
 	return &objective{
 		network: n,
 		teacher: n.planTeacher(plan, n, rows, longest),
@@ -37,6 +41,14 @@ func planObjective(plan *native.Buffer, n *network, rows, longest int, tileBytes
 		weight:  plan.Matrix(native.F32, 1, 1),
 		totals:  plan.Matrix(native.F32, 1, 2),
 	}
+}
+
+// A reading is some pairs of a dataset, and how to read them.
+type reading struct {
+	lesson
+	data  *dataset
+	pairs []int
+	start int32
 }
 
 // A lesson says how to learn from a batch. The zero value only measures the loss.
@@ -51,7 +63,7 @@ func (o *objective) run(s *native.Stream, data *dataset, pairs []int, l lesson) 
 	defer s.Range("loss")()
 	s.SetFloats(o.weight, []float32{l.weight})
 	for len(pairs) > 0 {
-		taken, shape := o.teacher.upload(s, data, pairs, l)
+		taken, shape := o.teacher.upload(s, reading{l, data, pairs, o.start})
 		pairs = pairs[taken:]
 		part := partKey{o, shape, l.dropout, l.weight != 0}
 		s.Replay(part, func() { o.runPart(s, part.learn) })

@@ -1,6 +1,7 @@
 package gonmt
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/godali/godali/native"
@@ -14,6 +15,7 @@ type optimiser struct {
 	*network
 	muon            bool
 	clipNorm, decay float32
+	beta2, l2       float32
 	rate, state     native.Matrix
 	mean, square    native.Matrix // Adam's moments; Muon keeps its velocity in mean
 
@@ -23,11 +25,15 @@ type optimiser struct {
 func planOptimiser(plan *native.Buffer, n *network, r Recipe) *optimiser {
 	o := &optimiser{
 		network: n, muon: r.Optimizer == Muon, clipNorm: float32(r.ClipNorm), decay: float32(r.WeightDecay),
+		beta2: float32(cmp.Or(r.Beta2, 0.98)), l2: float32(r.L2),
 		rate: plan.Matrix(native.F32, 1, 1), state: plan.Matrix(native.F32, 1, 4),
 		mean: plan.Matrix(native.F32, 1, n.size), square: plan.Matrix(native.F32, 1, n.size),
 	}
 	if o.muon {
-		d, largest := n.Width, n.Width*max(3*n.Width, n.FeedForward)
+		var d, largest int
+		for _, p := range n.matrices {
+			d, largest = max(d, min(p.rows+7, p.stride())), max(largest, p.size())
+		}
 		o.direction, o.next = plan.Matrix(n.working, 1, largest), plan.Matrix(n.working, 1, largest)
 		o.gram, o.polynomial = plan.Matrix(n.working, 1, d*d), plan.Matrix(n.working, 1, d*d)
 	}
@@ -42,13 +48,23 @@ func (o *optimiser) step(s *native.Stream, rate float64) {
 }
 
 func (o *optimiser) apply(s *native.Stream) {
+	for _, frozen := range stretches(o.parameters(), true) {
+		s.Zero(frozen.in(o.gradient))
+	}
 	s.Clip(o.state, o.gradient, o.clipNorm, maxSkipped)
-	o.adam(s, &parameter{rows: 1, offset: o.matrixSize, cols: o.size - o.matrixSize}, 0)
+	for _, p := range stretches(o.others, false) {
+		o.adam(s, p, 0)
+	}
 	if !o.muon {
-		o.adam(s, &parameter{rows: 1, cols: o.matrixSize}, o.decay)
+		for _, p := range stretches(o.matrices, false) {
+			o.adam(s, p, o.decay)
+		}
 		return
 	}
 	for _, p := range o.matrices {
+		if p.frozen {
+			continue
+		}
 		x := o.direction.Reshape(p.rows, p.cols)
 		s.Momentum(native.Momentum{Gradient: p.in(o.gradient), Velocity: p.in(o.mean), Direction: x, State: o.state, Beta: 0.95})
 		// An orthogonal matrix has entries of size 1 / sqrt(its longer side), and Adam's updates are about 0.2,
@@ -58,6 +74,20 @@ func (o *optimiser) apply(s *native.Stream) {
 	}
 }
 
+// stretches joins the neighbours among the parameters that are frozen, or are not, into single rows.
+func stretches(parameters []*parameter, frozen bool) (joined []*parameter) {
+	for i, p := range parameters {
+		switch {
+		case p.frozen != frozen:
+		case i > 0 && parameters[i-1].frozen == frozen:
+			joined[len(joined)-1].cols += p.size()
+		default:
+			joined = append(joined, &parameter{rows: 1, cols: p.size(), offset: p.offset})
+		}
+	}
+	return joined
+}
+
 func (o *optimiser) update(p *parameter, scale, decay float32) native.Update {
 	return native.Update{Weights: p.in(o.weights), Rounded: p.in(o.rounded), Rate: o.rate, State: o.state, Scale: scale, Decay: decay}
 }
@@ -65,7 +95,7 @@ func (o *optimiser) update(p *parameter, scale, decay float32) native.Update {
 func (o *optimiser) adam(s *native.Stream, p *parameter, decay float32) {
 	s.Adam(native.Adam{
 		Update: o.update(p, 1, decay), Gradient: p.in(o.gradient), Mean: p.in(o.mean), Square: p.in(o.square),
-		Beta1: 0.9, Beta2: 0.98, Epsilon: 1e-9,
+		Beta1: 0.9, Beta2: o.beta2, Epsilon: 1e-9, L2: o.l2,
 	})
 }
 

@@ -5,24 +5,7 @@ import (
 	"math"
 
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/native"
 )
-
-// A Shape is the form and size of a model.
-type Shape struct {
-	EncoderLayers int `json:"encoder_layers"`
-	DecoderLayers int `json:"decoder_layers"`
-	Width         int `json:"width"`
-	FeedForward   int `json:"feed_forward"`
-	Heads         int `json:"heads"`
-
-	PostNorm   bool `json:"post_norm,omitempty"`   // each sublayer ends in its norm, and the stacks have no last one
-	Swish      bool `json:"swish,omitempty"`       // in place of ReLU
-	OutputBias bool `json:"output_bias,omitempty"` // on the logits
-
-	// SeparateVocabularies gives the source its own ids and embeddings.
-	SeparateVocabularies bool `json:"separate_vocabularies,omitempty"`
-}
 
 // The optimisers that a [Recipe] can name.
 const (
@@ -31,6 +14,22 @@ const (
 	// Muon moves each layer's matrices along their orthogonalised momentum,
 	// and leaves embeddings, biases and norms to Adam.
 	Muon = "muon"
+)
+
+// The schedules of the learning rate that a [Recipe] can name.
+const (
+	// Linear rises to Rate over the budget's first Warmup share, then falls to 0.
+	Linear = "linear"
+	// InverseSqrt rises to Rate over WarmupSteps, then falls as 1 / sqrt(step), as in Vaswani et al.
+	InverseSqrt = "inverse-sqrt"
+	// Constant rises likewise, and stays.
+	Constant = "constant"
+)
+
+// The measures of the dev set that a [Recipe] can stop on.
+const (
+	ByLoss = "loss"
+	ByBLEU = "bleu"
 )
 
 // AutoDropout as [Recipe].Dropout means 0.1, or none if the budget is under three
@@ -44,14 +43,34 @@ type Recipe struct {
 	VocabSize int            `json:"vocab_size"` // where training learns the subwords
 	MaxLength int            `json:"max_length"` // pairs with a longer side, in subwords, are left out
 
-	// Tokens is the budget. The rate rises to Rate over its first Warmup share, then falls linearly to 0.
-	// With no budget, the rate rises for 400 steps and falls as 1 / sqrt(step) until Patience ends the run.
+	// Tokens is the budget. Without one, training goes on until Patience ends it.
 	Tokens int64 `json:"tokens"`
 	// MaxPasses, unless 0, cuts the budget to that many passes over a small corpus.
 	MaxPasses int `json:"max_passes"`
-	// Patience, unless 0, stops training after that many validations without a new best loss.
-	Patience    int `json:"patience"`
+	// Patience, unless 0, stops training after that many validations without a new best.
+	Patience int `json:"patience"`
+	// StopOn is what makes one validation better than another: ByLoss (also "") or ByBLEU.
+	StopOn string `json:"stop_on,omitempty"`
+	// ValidateEvery is in steps. 0 means a tenth of the budget, or without one a pass, within 20 to 1,000 steps.
+	ValidateEvery int `json:"validate_every,omitempty"`
+	// Average, unless 0, keeps the mean of the weights at that many last validations, if it is no worse than the best.
+	Average int `json:"average,omitempty"`
+	// Ensemble keeps the best-loss, best-BLEU and last weights, to translate together.
+	Ensemble bool `json:"ensemble,omitempty"`
+	// Decoding becomes the model's own. Fine-tuning keeps the base's where it is 0.
+	Decoding Decoding `json:"decoding,omitzero"`
+	// Freeze names, with commas between them, tensors or groups of them that do not change: "encoder,decoder.0".
+	Freeze string `json:"freeze,omitempty"`
+
 	BatchTokens int `json:"batch_tokens"`
+	// BatchSentences, unless 0, is the size of a batch, and BatchTokens is found from it.
+	BatchSentences int `json:"batch_sentences,omitempty"`
+
+	// Schedule is Linear, InverseSqrt or Constant. "" means Linear, or without a budget InverseSqrt.
+	Schedule    string  `json:"schedule,omitempty"`
+	WarmupSteps int     `json:"warmup_steps,omitempty"` // 0 means 400 for InverseSqrt
+	Beta2       float64 `json:"beta2,omitempty"`        // Adam's; 0 means 0.98
+	L2          float64 `json:"l2,omitempty"`           // times every weight is added to its gradient; only with Adam
 
 	Optimizer   string  `json:"optimizer"`
 	Rate        float64 `json:"rate"`
@@ -65,7 +84,7 @@ type Recipe struct {
 }
 
 // Preset returns a named recipe: "small" (also ""), which two cores train in about half
-// an hour, or "tiny", for toy languages and tests.
+// an hour; "tiny", for toy languages and tests; or the papers' "transformer", "lstm" and "kyoto".
 func Preset(name string) (Recipe, error) {
 	r := Recipe{
 		Shape:     Shape{EncoderLayers: 3, DecoderLayers: 3, Width: 256, FeedForward: 1024, Heads: 4},
@@ -80,13 +99,19 @@ func Preset(name string) (Recipe, error) {
 		r.Shape = Shape{EncoderLayers: 2, DecoderLayers: 2, Width: 64, FeedForward: 256, Heads: 4}
 		r.VocabSize, r.Tokens, r.BatchTokens, r.Rate, r.CopyShare = 1000, 400_000, 768, 0.008, 0
 	default:
-		return Recipe{}, fault.Input("unknown preset %q: use small or tiny", name)
+		if r = paperPresets[name]; r == (Recipe{}) {
+			return r, fault.Input("unknown preset %q: use small, tiny, transformer, lstm or kyoto", name)
+		}
 	}
 	return r, nil
 }
 
 // FineTuning returns the recipe that continues a model which r trained: shorter and gentler.
 func (r Recipe) FineTuning() Recipe {
+	if r.Tokens == 0 { // the passes are then the budget
+		r.Tokens = math.MaxInt64
+	}
+	r.WarmupSteps /= 10
 	r.Tokens /= 4
 	r.MaxPasses = 8
 	r.Rate /= 2
@@ -101,24 +126,9 @@ func (r Recipe) WithBudget(tokens int64) Recipe {
 }
 
 const (
-	maxPositions = 1024 // of a sentence, in subwords
-	maxLayers    = 64
-	maxWidth     = 1 << 15
-	maxBatch     = 1 << 24
+	maxBatch   = 1 << 24
+	maxAverage = 32
 )
-
-func (s Shape) check() error {
-	switch {
-	case min(s.EncoderLayers, s.DecoderLayers) < 1 || max(s.EncoderLayers, s.DecoderLayers) > maxLayers:
-		return fault.Input("encoder and decoder must each have 1 to %d layers", maxLayers)
-	case min(s.Width, s.FeedForward) < 8 || max(s.Width, s.FeedForward) > maxWidth || s.FeedForward%8 != 0:
-		return fault.Input("widths must be multiples of 8, at most %d", maxWidth)
-	case s.Heads < 1 || s.Heads > s.Width || s.Width%(8*s.Heads) != 0 || s.Width/s.Heads > native.MaxHeadWidth:
-		return fault.Input("%d heads over width %d: a head's width must be a multiple of 8, at most %d",
-			s.Heads, s.Width, native.MaxHeadWidth)
-	}
-	return nil
-}
 
 // Check reports, as bad input, a setting that is out of range.
 func (r Recipe) Check() error {
@@ -129,8 +139,8 @@ func (r Recipe) Check() error {
 		return fault.Input("the longest sentence must be 2 to %d subwords", maxPositions/2)
 	case r.Tokens < 0 || r.MaxPasses < 0 || r.Patience < 0:
 		return fault.Input("the token budget, the passes and the patience cannot be negative")
-	case r.BatchTokens < 1 || r.BatchTokens > maxBatch:
-		return fault.Input("a batch must be 1 to %d tokens", maxBatch)
+	case r.BatchSentences < 0 || r.BatchSentences > maxBatch/maxPositions || r.BatchSentences == 0 && (r.BatchTokens < 1 || r.BatchTokens > maxBatch):
+		return fault.Input("a batch must be 1 to %d tokens, or 1 to %d sentences", maxBatch, maxBatch/maxPositions)
 	case r.Optimizer != Adam && r.Optimizer != Muon:
 		return fault.Input("unknown optimizer %q: use %s or %s", r.Optimizer, Muon, Adam)
 	case !positive(r.Rate) || !positive(r.ClipNorm):
@@ -138,15 +148,50 @@ func (r Recipe) Check() error {
 	case !share(r.Warmup) || !share(r.WeightDecay) || !share(r.Smoothing) || !share(r.CopyShare) || !share(r.Dropout) && r.Dropout != AutoDropout:
 		return fault.Input("warm-up, weight decay, dropout, label smoothing and the copy share must be at least 0 and below 1")
 	}
-	return r.check()
+	return cmp.Or(r.checkCourse(), r.Decoding.into("").check(), r.check())
 }
 
-// fitted settles what depends on the corpus, which has that many target tokens.
-func (r Recipe) fitted(corpusTokens int64) Recipe {
+// checkCourse checks the settings that steer a run.
+func (r Recipe) checkCourse() error {
+	switch schedule := r.schedule(); {
+	case schedule != Linear && schedule != InverseSqrt && schedule != Constant:
+		return fault.Input("unknown schedule %q: use %s, %s or %s", r.Schedule, Linear, InverseSqrt, Constant)
+	case schedule == Linear && (r.Tokens == 0 || r.WarmupSteps != 0):
+		return fault.Input("the linear schedule needs a token budget, and warms up over a share of it, not over steps")
+	case r.StopOn != "" && r.StopOn != ByLoss && r.StopOn != ByBLEU:
+		return fault.Input("cannot stop on %q: use %s or %s", r.StopOn, ByLoss, ByBLEU)
+	case r.WarmupSteps < 0 || r.ValidateEvery < 0:
+		return fault.Input("the steps of the warm-up and between validations cannot be negative")
+	case r.Average < 0 || r.Average == 1 || r.Average > maxAverage:
+		return fault.Input("an average must be of 2 to %d checkpoints", maxAverage)
+	case r.Average > 0 && r.Ensemble:
+		return fault.Input("a model is either an average or an ensemble of its checkpoints")
+	case !(r.Beta2 >= 0 && float32(r.Beta2) < 1 && r.L2 >= 0 && r.L2 < 1):
+		return fault.Input("beta2 and the L2 penalty must be at least 0 and below 1")
+	case r.L2 > 0 && r.Optimizer != Adam:
+		return fault.Input("only %s takes an L2 penalty", Adam)
+	}
+	return nil
+}
+
+func (r Recipe) schedule() string {
+	if r.Tokens == 0 {
+		return cmp.Or(r.Schedule, InverseSqrt)
+	}
+	return cmp.Or(r.Schedule, Linear)
+}
+
+// fitted settles what depends on the corpus, a pass over which has that many pairs and target tokens.
+func (r Recipe) fitted(pairs int, corpusTokens int64) Recipe {
+	if r.BatchSentences = min(r.BatchSentences, pairs); r.BatchSentences > 0 {
+		r.BatchTokens = int(int64(r.BatchSentences) * corpusTokens / int64(pairs))
+	}
 	if r.MaxPasses > 0 {
 		r.Tokens = min(r.Tokens, int64(r.MaxPasses)*corpusTokens)
 	}
 	r.BatchTokens = int(min(int64(r.BatchTokens), corpusTokens))
+	steps := cmp.Or(r.Tokens/10, corpusTokens) / int64(r.BatchTokens)
+	r.StopOn, r.ValidateEvery = cmp.Or(r.StopOn, ByLoss), cmp.Or(r.ValidateEvery, int(min(max(steps, 20), 1000)))
 	if r.Dropout == AutoDropout {
 		r.Dropout = 0.1
 		if r.Tokens > 0 && r.Tokens < 3*corpusTokens {
@@ -158,20 +203,16 @@ func (r Recipe) fitted(corpusTokens int64) Recipe {
 
 // rate is the learning rate of a step, counted from 1, whose middle comes after that many tokens.
 func (r Recipe) rate(step int, tokens int64) float64 {
-	if r.Tokens == 0 {
-		x := float64(step) / 400
+	switch r.schedule() {
+	case InverseSqrt:
+		x := float64(step) / float64(cmp.Or(r.WarmupSteps, 400))
 		return r.Rate * min(x, 1/math.Sqrt(x))
+	case Constant:
+		return r.Rate * min(float64(step)/float64(max(r.WarmupSteps, 1)), 1)
 	}
 	x := float64(tokens) / float64(r.Tokens)
 	if x < r.Warmup {
 		return r.Rate * x / r.Warmup
 	}
 	return r.Rate * max(0, 1-x) / (1 - r.Warmup)
-}
-
-// validationSteps is the number of steps between validations: a tenth of the budget,
-// or without one a pass over the corpus, and at most 1,000.
-func (r Recipe) validationSteps(corpusTokens int64) int {
-	steps := cmp.Or(r.Tokens/10, corpusTokens) / int64(r.BatchTokens)
-	return int(min(max(steps, 20), 1000))
 }

@@ -137,8 +137,13 @@ func (r *reference) run(s stack, sentence int, ids []int32, memory rows) (x rows
 
 // logProbabilities has a row for the token that follows each prefix of target, the whole included.
 func (r *reference) logProbabilities(sentence int, source, target []int32) rows {
-	t := r.architecture.(*transformer)
-	x := r.run(t.decoder, sentence, append([]int32{bpe.BOS}, target...), r.run(t.encoder, sentence, source, nil))
+	var x rows
+	switch input := append([]int32{bpe.BOS}, target...); m := r.architecture.(type) {
+	case *transformer:
+		x = r.run(m.decoder, sentence, input, r.run(m.encoder, sentence, source, nil))
+	case *recurrent:
+		x = r.runRecurrent(m, sentence, source, input)
+	}
 	logits := r.linear(r.projection, x)
 	for _, row := range logits {
 		floats.AddConst(-floats.LogSumExp(row), row)
@@ -182,6 +187,11 @@ var smallShapes = map[string]Shape{
 		EncoderLayers: 2, DecoderLayers: 1, Width: 16, FeedForward: 24, Heads: 2,
 		PostNorm: true, Swish: true, OutputBias: true, SeparateVocabularies: true,
 	},
+	"lstm": {Recurrent: true, EncoderLayers: 2, DecoderLayers: 2, Width: 16, Embedding: 8, EncoderWidth: 8, Attention: 24, Readout: 16},
+	"kyoto": {
+		Recurrent: true, EncoderLayers: 1, DecoderLayers: 1, Width: 16, Embedding: 10, EncoderWidth: 8, Attention: 8, Readout: 7,
+		Maxout: true, SeparateVocabularies: true,
+	},
 }
 
 func smallModel() (*layout, []float32) { return modelOf(smallShapes["pre-norm"]) }
@@ -198,7 +208,7 @@ func modelOf(shape Shape) (*layout, []float32) {
 
 func randomPairs(pairs, longest, vocabulary int) *dataset {
 	random := rand.New(rand.NewPCG(3, 3))
-	d := &dataset{starts: []int64{0}, start: bpe.BOS}
+	d := newDataset()
 	for i := range 2 * pairs {
 		n := 1 + random.IntN(longest-1)
 		for range n {
@@ -242,19 +252,21 @@ func deviceMasks(t *testing.T, device *native.Device, width int, l lesson) func(
 // The batch has spare rows, is run in two parts, and takes its logits a few rows at a time.
 func TestLossAndGradientMatchTheReference(t *testing.T) {
 	for name, shape := range smallShapes {
-		t.Run(name, func(t *testing.T) { checkLossAndGradient(t, shape) })
+		t.Run(name, func(t *testing.T) { checkLossAndGradient(t, shape, false) })
 	}
+	t.Run("lstm as on a card", func(t *testing.T) { checkLossAndGradient(t, smallShapes["lstm"], true) })
 }
 
-func checkLossAndGradient(t *testing.T, shape Shape) {
+func checkLossAndGradient(t *testing.T, shape Shape, recorded bool) {
 	eachType(t, 1e-4, 0.12, func(t *testing.T, device *native.Device, working native.Type, tolerance float64) {
 		layout, weights := modelOf(shape)
 		data := randomPairs(32, 9, layout.vocabulary)
 		l := lesson{weight: 0.5, dropout: 0.2, key: 7}
 		var plan native.Buffer
 		n := planNetwork(&plan, layout, working, true)
+		n.recorded = recorded
 		o := planObjective(&plan, n, 140, 9, 0)
-		o.smoothing, o.logits = 0.1, o.logits.Top(50)
+		o.smoothing, o.start, o.logits = 0.1, bpe.BOS, o.logits.Top(50)
 		require.Greater(t, data.tokens[1], int64(o.losses.Rows()))
 		var loss float64
 		gradient := make([]float32, layout.size)
@@ -278,7 +290,10 @@ func checkLossAndGradient(t *testing.T, shape Shape) {
 			for i := range direction {
 				direction[i] = random.NormFloat64() / math.Sqrt(float64(len(g)))
 			}
-			const h = 1e-7
+			h := 1e-7 // too short to cross a ReLU's kink
+			if shape.Recurrent {
+				h = 1e-5 // attention's slopes are small enough to drown in the rounding of the loss
+			}
 			floats.AddScaled(w, h, direction)
 			above := r.loss(data, 0.1)
 			floats.AddScaled(w, -2*h, direction)

@@ -35,8 +35,10 @@ func RehearseTraining(device *native.Device, r Recipe, precision string) (*Rehea
 	if err != nil {
 		return nil, err
 	}
-	data := randomDataset(r, r.BatchTokens)
-	t := &trainer{Summary: Summary{Recipe: r.WithBudget(0).fitted(data.tokens[1])}, model: model, sampler: sampler{data: data}}
+	data := randomDataset(r, max(r.BatchTokens, 25*r.BatchSentences))
+	t := &trainer{model: model, sampler: sampler{data: data, portions: []portion{{0, data.len(), data.len()}}}}
+	r.Schedule = InverseSqrt
+	t.Recipe = r.WithBudget(0).fitted(t.sampler.size())
 	if err := t.planMemory(device.Info(), working, 1); err != nil {
 		return nil, err
 	}
@@ -47,9 +49,11 @@ func RehearseTraining(device *native.Device, r Recipe, precision string) (*Rehea
 				s.Alloc(t.plan)
 				t.optimiser.load(s, model.weights)
 			}
+			before := t.Tokens
 			for ; steps > 0 && ctx.Err() == nil && s.Err() == nil; steps-- {
-				w.Tokens += t.step(s)
+				t.step(s)
 			}
+			w.Tokens = int(t.Tokens - before)
 			return ctx.Err()
 		})
 		source, target := model.layout.tokenWeights()
@@ -114,7 +118,7 @@ func randomModel(device *native.Device, r Recipe, precision string) (*folder, na
 // randomDataset has lengths that are log-normal with a mean of 25, and ids that follow Zipf's law.
 func randomDataset(r Recipe, pairs int) *dataset {
 	random := rand.New(rand.NewPCG(1, 1))
-	d := &dataset{starts: []int64{0}, start: bpe.BOS}
+	d := newDataset()
 	for range pairs {
 		typical := 22 * math.Exp(0.5*random.NormFloat64())
 		for side := range d.tokens {

@@ -124,8 +124,9 @@ func TestAnEnsembleAveragesProbabilities(t *testing.T) {
 
 func TestAFolderMayHoldAnEnsemble(t *testing.T) {
 	device, uniform := openDevice(t, 1), storedVariant(t, func(f *folder) { clear(f.weights) })
-	both := storedVariant(t, func(f *folder) { f.Weights = []string{weightsFile, "other.safetensors"} })
-	require.NoError(t, os.Link(filepath.Join(uniform, weightsFile), filepath.Join(both, "other.safetensors")))
+	both := storedVariant(t, func(f *folder) {
+		f.members = map[string][]float32{"other.safetensors": make([]float32, len(f.weights))}
+	})
 	var got [][][]Translation
 	for _, dirs := range [][]string{{both}, {storedModel, uniform}} {
 		m, err := LoadEnsemble(device, dirs, "fp32")

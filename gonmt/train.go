@@ -1,19 +1,22 @@
-// Package gonmt trains Transformer translation models and translates with them.
+// Package gonmt trains Transformer and LSTM translation models and translates with them.
 // Text goes in and comes out raw: a model folder carries its own tokeniser.
 package gonmt
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"iter"
+	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/godali/godali/internal/bpe"
-	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
@@ -22,10 +25,14 @@ import (
 // TrainOptions say what to train, and on what.
 type TrainOptions struct {
 	Langs [2]string // source and target
-	// Train yields (source, target) sentences. It is ranged over once, or twice if subwords are learnt from it.
+	// Train yields (source, target) sentences. It is ranged over once, and up to twice more if subwords are learnt from it.
 	Train iter.Seq2[[2]string, error]
+	// Mix holds corpora to train on beside Train, which has weight 1, or in its place.
+	Mix []Corpus
 	// Dev, if not nil, picks the weights that are kept and lets training stop early.
 	Dev iter.Seq2[[2]string, error]
+	// Watch holds more dev sets, which are scored beside Dev and decide nothing. They show what is being forgotten.
+	Watch []Corpus
 	// Base is a model folder to fine-tune, with its own shape and subwords. Empty starts from nothing.
 	Base string
 	// Tokenizer is a file of subwords for a new model. Empty learns them from Train.
@@ -35,6 +42,55 @@ type TrainOptions struct {
 	Seed      uint64
 	// Out is the model folder to write. Until it is, checkpoints stand in Out + ".checkpoints".
 	Out string
+	// Log, if not nil, gets a JSON object a line as training goes.
+	Log io.Writer
+}
+
+// A Corpus is sentence pairs with a name for reports.
+type Corpus struct {
+	Name  string
+	Pairs iter.Seq2[[2]string, error]
+	// Weight is how often a pass of training shows each pair; a fraction is drawn anew for each pass. 0 means 1.
+	Weight float64
+}
+
+const maxWeight = 1000
+
+func (o TrainOptions) corpora() []Corpus {
+	if o.Train == nil {
+		return o.Mix
+	}
+	return append([]Corpus{{Name: "training", Pairs: o.Train}}, o.Mix...)
+}
+
+func (o TrainOptions) allPairs(yield func([2]string, error) bool) {
+	for _, c := range o.corpora() {
+		for pair, err := range c.Pairs {
+			if !yield(pair, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (o TrainOptions) check() error {
+	r := o.Recipe
+	switch {
+	case len(o.corpora()) == 0 || o.Out == "" || slices.ContainsFunc(slices.Concat(o.Mix, o.Watch), func(c Corpus) bool { return c.Pairs == nil }):
+		return fault.Input("training needs sentence pairs and a folder to write")
+	case slices.ContainsFunc(o.Mix, func(c Corpus) bool { return !(c.Weight >= 0 && c.Weight <= maxWeight) }):
+		return fault.Input("a corpus's weight must be above 0 and at most %d", maxWeight)
+	case r.Tokens == 0 && (o.Dev == nil || r.Patience == 0):
+		return fault.Input("without a token budget only early stopping ends training, and it needs a dev set and patience")
+	case o.Dev == nil && (len(r.measures()) > 1 || len(o.Watch) > 0):
+		return fault.Input("stopping on BLEU, keeping an ensemble and watching other dev sets each need a dev set")
+	}
+	for i, c := range o.Watch {
+		if slices.ContainsFunc(o.Watch[:i], func(other Corpus) bool { return other.Name == c.Name }) {
+			return fault.Input("two dev sets are named %q", c.Name)
+		}
+	}
+	return r.Check()
 }
 
 // A Summary records how a model was trained.
@@ -51,29 +107,19 @@ type Summary struct {
 	Tokens       int64        `json:"tokens"`
 	KeptStep     int          `json:"kept_step"` // whose weights the model has
 	Validations  []Validation `json:"validations,omitempty"`
+	// Mean scores the mean of the last checkpoints, and Averaged counts them if that is what was kept.
+	Mean     *Validation `json:"mean,omitempty"`
+	Averaged int         `json:"averaged,omitempty"`
 	// Seconds is the time that this call spent in the loop. It is left out of the model folder,
 	// which is the same on every run.
 	Seconds float64 `json:"seconds,omitempty"`
 }
 
-// A Validation is the loss on the dev set after a step: unsmoothed, in nats a token.
-type Validation struct {
-	Step   int     `json:"step"`
-	Tokens int64   `json:"tokens"`
-	Loss   float64 `json:"loss"`
-}
-
 // Train trains or fine-tunes a model and writes it to o.Out. When ctx is cancelled it saves a
 // checkpoint, from which a call with the same options goes on to the very same model.
 func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary, error) {
-	if o.Train == nil || o.Out == "" {
-		return nil, fault.Input("training needs sentence pairs and a folder to write")
-	}
-	if err := o.Recipe.Check(); err != nil {
+	if err := o.check(); err != nil {
 		return nil, err
-	}
-	if o.Recipe.Tokens == 0 && (o.Dev == nil || o.Recipe.Patience == 0) {
-		return nil, fault.Input("without a token budget only early stopping ends training, and it needs a dev set and patience")
 	}
 	working, err := workingType(device, o.Precision)
 	if err != nil {
@@ -98,7 +144,8 @@ func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary
 	}
 	saves.key = t.key()
 	start := time.Now()
-	if err := device.Run(func(s *native.Stream) error { return t.train(ctx, s, saves) }); err != nil {
+	t.log = eventLog{to: o.Log, start: start}
+	if err := t.train(ctx, device, saves); err != nil {
 		return nil, err
 	}
 	elapsed := time.Since(start)
@@ -109,7 +156,8 @@ func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary
 	saves.keepLatest(0)
 	summary := t.Summary
 	summary.Seconds = elapsed.Seconds()
-	return &summary, nil
+	t.log.write("end", summary)
+	return &summary, t.log.err
 }
 
 // startingModel is the base model, or a new one with random weights.
@@ -126,7 +174,7 @@ func startingModel(ctx context.Context, o TrainOptions) (f *folder, err error) {
 	var subwords bpeTokenizer
 	switch {
 	case o.Tokenizer == "":
-		subwords, err = learnBPE(ctx, o.Train, o.Recipe.VocabSize, o.Recipe.SeparateVocabularies)
+		subwords, err = learnBPE(ctx, o.allPairs, o.Recipe.VocabSize, o.Recipe.SeparateVocabularies)
 	case o.Recipe.SeparateVocabularies:
 		// Each side has its own embeddings, and a copy of the subwords.
 		if subwords[sourceSide], err = bpe.Load(o.Tokenizer); err == nil {
@@ -142,30 +190,45 @@ func startingModel(ctx context.Context, o TrainOptions) (f *folder, err error) {
 	return newFolder(Config{Langs: o.Langs, Shape: o.Recipe.Shape, Tokenizer: bpeKind}, subwords), nil
 }
 
+// readDevs reads the dev sets.
+func (t *trainer) readDevs(ctx context.Context, o TrainOptions) error {
+	if o.Dev == nil {
+		return nil
+	}
+	for _, c := range append([]Corpus{{Name: "dev", Pairs: o.Dev}}, o.Watch...) {
+		dev := devSet{name: c.Name, data: newDataset()}
+		for pair, err := range c.Pairs {
+			if err != nil {
+				return err
+			}
+			dev.text = append(dev.text, pair)
+		}
+		c.Pairs = eachPair(dev.text)
+		if err := dev.data.read(ctx, c, t.model.subwords, o.Recipe.MaxLength); err != nil {
+			return err
+		}
+		t.devs = append(t.devs, dev)
+	}
+	return nil
+}
+
 // newTrainer reads the corpora and plans the device's memory.
 func newTrainer(ctx context.Context, info native.Info, working native.Type, model *folder, o TrainOptions) (*trainer, error) {
-	read := func(name string, pairs corpus.Pairs) (*dataset, error) {
-		data, err := readDataset(ctx, pairs, model.subwords, o.Recipe.MaxLength)
-		if err != nil {
-			return nil, err
-		}
-		report := fmt.Sprintf("%d pairs; %d left out as blank or over %d subwords", data.len(), data.skipped, o.Recipe.MaxLength)
-		if data.len() == 0 {
-			return nil, fault.Input("the %s corpus has %s", name, report)
-		}
-		progress.Logf(ctx, "%s corpus: %s", name, report)
-		return data, nil
-	}
-	t := &trainer{model: model}
-	var err error
-	if o.Dev != nil {
-		if t.dev, err = read("dev", o.Dev); err != nil {
-			return nil, err
-		}
-	}
-	data, err := read("training", o.Train)
-	if err != nil {
+	if err := model.layout.freeze(o.Recipe.Freeze); err != nil {
 		return nil, err
+	}
+	t := &trainer{model: model, validated: -1, kept: map[string][]float32{}}
+	if err := t.readDevs(ctx, o); err != nil {
+		return nil, err
+	}
+	data, portions := newDataset(), []portion(nil)
+	for _, c := range o.corpora() {
+		first := data.len()
+		if err := data.read(ctx, c, model.subwords, o.Recipe.MaxLength); err != nil {
+			return nil, err
+		}
+		pairs := data.len() - first
+		portions = append(portions, portion{first, pairs, int(math.Ceil(cmp.Or(c.Weight, 1) * float64(pairs)))})
 	}
 	if o.Recipe.CopyShare > 0 && (model.Tokenizer != bpeKind || model.Shape.SeparateVocabularies) {
 		progress.Logf(ctx, "copying is not taught: that needs godali's own subwords, shared by both languages")
@@ -174,12 +237,15 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, mode
 	if o.Recipe.CopyShare > 0 {
 		data = data.withRareSubwords(o.Recipe.CopyShare, model.Vocabulary, bpe.EOS+1, o.Recipe.MaxLength, o.Seed)
 	}
-	t.sampler = sampler{data: data, seed: o.Seed}
+	t.sampler = sampler{data: data, portions: portions, seed: o.Seed}
 	t.Summary = Summary{
-		Recipe: o.Recipe.fitted(data.tokens[1]), Seed: o.Seed, Pairs: data.len(), SkippedPairs: data.skipped,
+		Recipe: o.Recipe.fitted(t.sampler.size()), Seed: o.Seed, Pairs: data.len(), SkippedPairs: data.skipped,
 		Device: info.Device, Precision: working.String(), Products: working.String(),
 	}
 	t.Recipe.Shape, t.Recipe.VocabSize = model.Shape, model.Vocabulary
+	decoding := o.Recipe.Decoding.into(o.Langs[targetSide])
+	model.Decoding = Decoding{Beam: cmp.Or(decoding.Beam, model.Decoding.Beam), LengthCap: cmp.Or(decoding.LengthCap, model.Decoding.LengthCap)}
+	t.Recipe.Decoding = model.Decoding
 	if working == native.BF16 {
 		t.Products = info.Products
 	}
@@ -198,11 +264,11 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, mode
 // key names everything that a checkpoint's future depends on, except the device and its precision.
 func (t *trainer) key() string {
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%+v %d", t.Recipe, t.Seed) // a hash never fails
+	_, _ = fmt.Fprintf(h, "%+v %d %v", t.Recipe, t.Seed, t.sampler.portions) // a hash never fails
 	digest(h, t.model.weights)
 	digest(h, t.sampler.data.ids)
-	if t.dev != nil {
-		digest(h, t.dev.ids)
+	for _, dev := range t.devs {
+		_, _ = fmt.Fprintf(h, "%q %q", dev.name, dev.text)
 	}
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }

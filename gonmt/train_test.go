@@ -138,7 +138,7 @@ func TestResumingGivesTheSameBytes(t *testing.T) {
 		interrupt(t, device, o, "step 20:")
 		interrupt(t, device, o, "step 40:")
 		if damage {
-			latest, err := filepath.Glob(o.Out + ".checkpoints/*41.safetensors")
+			latest, err := filepath.Glob(o.Out + ".checkpoints/*40.safetensors")
 			require.NoError(t, err)
 			data, err := os.ReadFile(latest[0])
 			require.NoError(t, err)
@@ -151,8 +151,8 @@ func TestResumingGivesTheSameBytes(t *testing.T) {
 		assert.True(t, assert.ObjectsAreEqual(want, contents(t, o.Out)), "the resumed model differs")
 		return log.String()
 	}
-	assert.Contains(t, resume(false), "resuming after step 41")
-	assert.Regexp(t, `(?s)damaged.*resuming after step 21`, resume(true))
+	assert.Contains(t, resume(false), "resuming after step 40")
+	assert.Regexp(t, `(?s)damaged.*resuming after step 20`, resume(true))
 }
 
 func TestOtherSettingsNeitherUseNorLoseACheckpoint(t *testing.T) {
@@ -197,11 +197,16 @@ func TestDivergenceIsAFailureAndSavesNothing(t *testing.T) {
 func TestBadOptionsAreRefused(t *testing.T) {
 	device := openDevice(t, 1)
 	for message, spoil := range map[string]func(*TrainOptions){
-		"2 left out":        func(o *TrainOptions) { o.Train = stream([][2]string{{"a", " "}, {strings.Repeat("a ", 50), "b"}}) },
-		"needs a dev set":   func(o *TrainOptions) { o.Dev, o.Recipe.Tokens = nil, 0 },
-		"a head's width":    func(o *TrainOptions) { o.Recipe.Heads = 3 },
-		"learning rate":     func(o *TrainOptions) { o.Recipe.Rate = math.NaN() },
-		"unknown precision": func(o *TrainOptions) { o.Precision = "fp8" },
+		"2 left out":          func(o *TrainOptions) { o.Train = stream([][2]string{{"a", " "}, {strings.Repeat("a ", 50), "b"}}) },
+		"needs a dev set":     func(o *TrainOptions) { o.Dev, o.Recipe.Tokens = nil, 0 },
+		"a head's width":      func(o *TrainOptions) { o.Recipe.Heads = 3 },
+		"learning rate":       func(o *TrainOptions) { o.Recipe.Rate = math.NaN() },
+		"belong to an LSTM":   func(o *TrainOptions) { o.Recipe.Maxout = true },
+		"cannot freeze":       func(o *TrainOptions) { o.Recipe.Freeze = "encoder.7" },
+		"nothing to train":    func(o *TrainOptions) { o.Recipe.Freeze = "encoder,decoder,embedding" },
+		"each need a dev set": func(o *TrainOptions) { o.Dev, o.Recipe.StopOn = nil, ByBLEU },
+		"corpus's weight":     func(o *TrainOptions) { o.Mix = []Corpus{{Pairs: o.Train, Weight: -1}} },
+		"unknown precision":   func(o *TrainOptions) { o.Precision = "fp8" },
 		"MiB": func(o *TrainOptions) {
 			o.Recipe.Shape = Shape{EncoderLayers: 64, DecoderLayers: 64, Width: maxWidth, FeedForward: maxWidth, Heads: 256}
 		},
@@ -225,7 +230,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 
 func TestABatchIsSplitToFitTheDevice(t *testing.T) {
 	layout, _ := smallModel()
-	tr := &trainer{model: &folder{layout: layout}, Summary: Summary{Recipe: Recipe{BatchTokens: 4096, MaxLength: 20}}}
+	tr := &trainer{model: &folder{layout: layout, subwords: bpeTokenizer{}}, Summary: Summary{Recipe: Recipe{BatchTokens: 4096, MaxLength: 20}}}
 	require.NoError(t, tr.planMemory(native.Info{Memory: 4 << 20, FreeMemory: 4 << 20}, native.F32, 1))
 	assert.Less(t, tr.objective.losses.Rows(), 2048)
 	assert.LessOrEqual(t, tr.plan.Bytes(), int64(3<<20))
@@ -236,6 +241,8 @@ func TestRateRisesThenFalls(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{1, 2, 1, 0}, []float64{r.rate(1, 50), r.rate(1, 100), r.rate(1, 550), r.rate(1, 1000)}, 1e-9)
 	r.Tokens = 0
 	assert.InDeltaSlice(t, []float64{1, 2, 1}, []float64{r.rate(200, 0), r.rate(400, 0), r.rate(1600, 0)}, 1e-9)
+	r.Schedule, r.WarmupSteps = Constant, 10
+	assert.InDeltaSlice(t, []float64{1, 2}, []float64{r.rate(5, 0), r.rate(1600, 0)}, 1e-9)
 }
 
 func TestOrthogonaliseEvensOutSingularValues(t *testing.T) {

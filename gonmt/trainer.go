@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -22,11 +21,14 @@ const (
 
 // A trainer is one run of the training loop.
 type trainer struct {
-	Summary         // so far
-	dealt   int64   // pairs
-	model   *folder // its weights are the best so far
-	sampler sampler
-	dev     *dataset
+	Summary                        // so far
+	dealt     int64                // pairs
+	validated int                  // the step whose weights were last validated
+	kept      map[string][]float32 // weights that may yet be wanted
+	model     *folder              // with the weights that it starts from, and at last with the result
+	sampler   sampler
+	devs      []devSet // the first decides
+	log       eventLog
 
 	plan      *native.Buffer
 	objective *objective
@@ -38,28 +40,36 @@ type trainer struct {
 func (t *trainer) planMemory(info native.Info, working native.Type, ratio float64) error {
 	r := t.Recipe
 	room := min(info.Memory/4*3, info.FreeMemory/10*9) // a card may be shared
+	var translating native.Buffer
+	if slices.Contains(r.measures(), ByBLEU) {
+		planNetwork(&translating, t.model.layout, working, false)
+	}
 	rows := int(float64(r.BatchTokens) * max(1, min(1.15/ratio, 2)))
+	if r.BatchSentences > 0 { // such batches vary in size
+		rows += rows / 4
+	}
 	for ; ; rows /= 2 {
 		t.plan = &native.Buffer{}
 		n := planNetwork(t.plan, t.model.layout, working, true)
+		n.recorded = info.Graphs
 		t.optimiser = planOptimiser(t.plan, n, r)
 		t.objective = planObjective(t.plan, n, rows, r.MaxLength, info.TileBytes)
-		t.objective.smoothing = float32(r.Smoothing)
-		switch {
-		case t.plan.Bytes() <= room:
+		t.objective.smoothing, t.objective.start = float32(r.Smoothing), t.model.subwords.special().start
+		switch need := t.plan.Bytes() + translating.Bytes(); {
+		case need <= room:
 			return nil
 		case rows <= r.MaxLength:
 			return fault.Input("training this model needs %d MiB, and only %d of the %d MiB of %s can be spared",
-				t.plan.Bytes()>>20, room>>20, info.Memory>>20, info.Name)
+				need>>20, room>>20, info.Memory>>20, info.Name)
 		}
 	}
 }
 
-// step learns from the next batch and returns its target tokens. It does not wait for the device.
-func (t *trainer) step(s *native.Stream) int {
+// step learns from the next batch and returns the rate that it used. It does not wait for the device.
+func (t *trainer) step(s *native.Stream) float64 {
 	defer s.Range("training step")()
 	r := t.Recipe
-	pairs, tokens := t.sampler.batch(t.dealt, r.BatchTokens)
+	pairs, tokens := t.sampler.batch(t.dealt, r)
 	t.Steps++
 	t.objective.run(s, t.sampler.data, pairs, lesson{
 		weight: 1 / float32(tokens), dropout: float32(r.Dropout), key: hash(t.Seed, uint64(t.Steps)),
@@ -68,69 +78,74 @@ func (t *trainer) step(s *native.Stream) int {
 	if r.Tokens > 0 { // of the part that lies within the budget, so that even a single step has a rate
 		middle = (t.Tokens + min(t.Tokens+int64(tokens), r.Tokens)) / 2
 	}
-	t.optimiser.step(s, r.rate(t.Steps, middle))
+	rate := r.rate(t.Steps, middle)
+	t.optimiser.step(s, rate)
 	t.dealt += int64(len(pairs))
 	t.Tokens += int64(tokens)
-	return tokens
+	return rate
 }
 
 func (t *trainer) spent() bool { return t.Recipe.Tokens > 0 && t.Tokens >= t.Recipe.Tokens }
 
-// impatient reports whether the last Patience validations all failed to beat the best.
-func (t *trainer) impatient() bool {
-	best := slices.IndexFunc(t.Validations, func(v Validation) bool { return v.Step == t.KeptStep })
-	return t.Recipe.Patience > 0 && len(t.Validations)-1-best >= t.Recipe.Patience
-}
-
 // train runs until the budget is spent or patience runs out, and leaves the result in t.model.
-func (t *trainer) train(ctx context.Context, s *native.Stream, saves *checkpoints) error {
-	s.Alloc(t.plan)
-	defer s.Free(t.plan)
-	t.optimiser.load(s, t.model.weights)
-	if !saves.restore(ctx, s, t) {
-		t.validate(ctx, s)
-	}
+func (t *trainer) train(ctx context.Context, device *native.Device, saves *checkpoints) error {
+	defer (&Model{device: device}).free(t.plan)
+	err := device.Run(func(s *native.Stream) error {
+		s.Alloc(t.plan)
+		t.optimiser.load(s, t.model.weights)
+		saves.restore(ctx, s, t)
+		return nil
+	})
+	t.model.weights = nil
+	t.log.write("start", startEvent{logVersion, t.Summary})
 	task := progress.Start(ctx, "train", t.Recipe.Tokens, "tokens")
 	defer task.Done()
 	task.Resume(t.Tokens)
 
-	validationSteps := t.Recipe.validationSteps(t.sampler.data.tokens[1])
-	saved, reported := time.Now(), t.Tokens
-	for !t.spent() && !t.impatient() && s.Err() == nil {
-		task.Add(int64(t.step(s)))
-		validate := t.Steps%validationSteps == 0 || t.spent()
-		save := ctx.Err() != nil || time.Since(saved) > checkpointEvery
-		if validate || save || t.Steps%reportSteps == 0 {
-			_, loss := t.objective.takeTotals(s)
-			task.Note(fmt.Sprintf("loss %.3f", loss/float64(t.Tokens-reported)))
-			reported = t.Tokens
-			if err := t.checkDivergence(ctx, s, saves); err != nil {
+	for saved := time.Now(); err == nil; {
+		if t.validationDue() {
+			if err := t.validate(ctx, device); err != nil && ctx.Err() == nil {
 				return err
 			}
 		}
-		if validate {
-			t.validate(ctx, s)
-		}
-		if save {
-			if err := cmp.Or(saves.save(s, t), ctx.Err()); err != nil {
+		over := t.spent() || t.impatient()
+		if stop := cmp.Or(ctx.Err(), t.log.err); stop != nil || !over && time.Since(saved) > checkpointEvery {
+			if err := cmp.Or(device.Run(func(s *native.Stream) error { return saves.save(s, t) }), stop); err != nil {
 				return err
 			}
 			saved = time.Now()
 		}
+		if over { // what is left is short, and is not interrupted
+			return t.choose(context.WithoutCancel(ctx), device)
+		}
+		err = device.Run(func(s *native.Stream) error { return t.advance(ctx, s, task, saves) })
 	}
-	if t.dev == nil {
-		t.keep(s)
-	} else {
-		progress.Logf(ctx, "keeping the weights of step %d of %d, which have the best dev loss", t.KeptStep, t.Steps)
-	}
-	return s.Err()
+	return err
 }
 
-func (t *trainer) checkDivergence(ctx context.Context, s *native.Stream, saves *checkpoints) error {
+// advance takes steps until a report or a validation is due, or ctx is cancelled.
+func (t *trainer) advance(ctx context.Context, s *native.Stream, task *progress.Task, saves *checkpoints) error {
+	before, rate := t.Tokens, 0.0
+	for more := true; more; more = t.Steps%reportSteps != 0 && !t.validationDue() && ctx.Err() == nil && s.Err() == nil {
+		tokens := t.Tokens
+		rate = t.step(s)
+		task.Add(t.Tokens - tokens)
+	}
+	smoothed, loss := t.objective.takeTotals(s)
+	smoothed, loss = smoothed/float64(t.Tokens-before), loss/float64(t.Tokens-before)
+	task.Note(fmt.Sprintf("loss %.3f", loss))
 	state := s.StepState(t.optimiser.state)
 	if s.Err() != nil {
 		return s.Err()
 	}
+	err := t.checkDivergence(ctx, state, saves)
+	t.log.write("step", stepEvent{
+		t.Steps, t.Tokens, jsonNumber(loss), jsonNumber(smoothed), rate, jsonNumber(float64(state.Norm)), t.SkippedSteps,
+	})
+	return err
+}
+
+func (t *trainer) checkDivergence(ctx context.Context, state native.StepState, saves *checkpoints) error {
 	if state.Skipped >= maxSkipped {
 		return fmt.Errorf("the loss was not finite for %d steps in a row by step %d: lower the learning rate (last good checkpoint: %s)",
 			maxSkipped, t.Steps, cmp.Or(saves.latest, "none yet"))
@@ -141,26 +156,4 @@ func (t *trainer) checkDivergence(ctx context.Context, s *native.Stream, saves *
 		t.SkippedSteps = skipped
 	}
 	return nil
-}
-
-// validate measures the dev loss, if there is a dev set, and keeps the weights if it is the best yet.
-func (t *trainer) validate(ctx context.Context, s *native.Stream) {
-	if t.dev == nil {
-		return
-	}
-	t.objective.run(s, t.dev, t.dev.all(), lesson{})
-	_, loss := t.objective.takeTotals(s)
-	if loss /= float64(t.dev.tokens[1]); !(loss < math.MaxFloat32) {
-		loss = math.MaxFloat32 // JSON has no NaN
-	}
-	if !slices.ContainsFunc(t.Validations, func(v Validation) bool { return v.Loss <= loss }) {
-		t.keep(s)
-	}
-	t.Validations = append(t.Validations, Validation{Step: t.Steps, Tokens: t.Tokens, Loss: loss})
-	progress.Logf(ctx, "step %d: dev loss %.4g", t.Steps, loss)
-}
-
-func (t *trainer) keep(s *native.Stream) {
-	s.Floats(t.optimiser.weights, t.model.weights)
-	t.KeptStep = t.Steps
 }

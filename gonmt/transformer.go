@@ -46,7 +46,7 @@ func newTransformer(l *layout, vocabularies [2]int) *transformer {
 	t.encoder.embedding, t.decoder.embedding = l.embeddings[sourceSide], l.embeddings[targetSide]
 	t.decoder.causal, t.decoder.firstSite = true, uint32(len(t.encoder.norms))
 	if l.projection.weight = t.decoder.embedding; l.OutputBias {
-		l.projection.bias = l.newVector("output.bias", l.vocabulary, 0)
+		l.projection.bias = l.newVector("output.bias", l.vocabulary)
 	}
 	return t
 }
@@ -88,7 +88,9 @@ func (l *layout) newStack(name string, layers int, kinds ...sublayerKind) stack 
 }
 
 func (l *layout) newNorm(name string) norm {
-	return norm{l.newVector(name+".weight", l.Width, 1), l.newVector(name+".bias", l.Width, 0)}
+	n := norm{l.newVector(name+".weight", l.Width), l.newVector(name+".bias", l.Width)}
+	n.gain.ones[1] = l.Width
+	return n
 }
 
 // sinusoids is the table of positions: in row p, sin(p w_i) for each i and then cos(p w_i),

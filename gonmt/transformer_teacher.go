@@ -19,19 +19,19 @@ func (t *transformer) planTeacher(plan *native.Buffer, n *network, rows, longest
 	}
 }
 
-func (t *transformerTeacher) upload(s *native.Stream, data *dataset, pairs []int, l lesson) (taken int, shape any) {
+func (t *transformerTeacher) upload(s *native.Stream, r reading) (taken int, shape any) {
 	p := t.decoder
-	p.dropout, p.source.dropout = l.dropout, l.dropout
+	p.dropout, p.source.dropout = r.dropout, r.dropout
 	t.source.reset()
 	t.target.reset()
-	t.target.start = data.start
-	for _, i := range pairs {
-		source, target := data.pair(i)
+	t.target.start = r.start
+	for _, i := range r.pairs {
+		source, target := r.data.pair(i)
 		if max(len(t.source.tokens)+len(source), len(t.target.tokens)+len(target)) > p.tokens.Rows() {
 			break
 		}
-		t.source.add(source, hash(l.key, uint64(i)), false)
-		t.target.add(target, hash(l.key, uint64(i)), true)
+		t.source.add(source, hash(r.key, uint64(i)), false)
+		t.target.add(target, hash(r.key, uint64(i)), true)
 		taken++
 	}
 	t.source.pad(p.longest)

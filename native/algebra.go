@@ -16,7 +16,7 @@ type MatMul struct {
 	Gate                   Matrix  // optional, like C
 	Alpha, Beta            float32 // 0 means 1
 	ReLU                   bool
-	ConstantB              bool // B stays as it is until it is freed, so it may be repacked once
+	ConstantB              bool // B changes only as a whole, by upload, Convert or an Update, so a repacked copy may be kept
 }
 
 // MatMul multiplies matrices.

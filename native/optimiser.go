@@ -58,6 +58,7 @@ type Adam struct {
 	Update
 	Gradient, Mean, Square Matrix // like Weights
 	Beta1, Beta2, Epsilon  float32
+	L2                     float32 // times the weights is added to the clipped gradient
 }
 
 // Adam updates the weights and sets the gradient to 0.
@@ -69,7 +70,7 @@ func (s *Stream) Adam(a Adam) {
 		gradient: c.matrix("Gradient", a.Gradient, F32, m, n),
 		mean:     c.matrix("Mean", a.Mean, F32, m, n),
 		square:   c.matrix("Square", a.Square, F32, m, n),
-		beta1:    C.float(a.Beta1), beta2: C.float(a.Beta2), epsilon: C.float(a.Epsilon),
+		beta1:    C.float(a.Beta1), beta2: C.float(a.Beta2), epsilon: C.float(a.Epsilon), l2: C.float(a.L2),
 	}
 	if c.ok() {
 		c.done(C.call_adam(s.table, s.handle, &args))

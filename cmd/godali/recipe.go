@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/godali/godali/gonmt"
@@ -11,25 +13,45 @@ import (
 // recipe for a new model, or for fine-tuning base unless that is empty.
 func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 	f := cmd.Flags()
-	preset := f.String("preset", "small", "`name` of the model's size and training recipe, which the flags marked * change: small or tiny")
+	preset := f.String("preset", "small", "`name` of the model's size and training recipe, which the flags marked * change: small, tiny, transformer, lstm or kyoto")
 	var r gonmt.Recipe
 	overrides := []func(){
 		override(cmd, f.IntVar, &r.EncoderLayers, "encoder-layers", "layers of the encoder"),
 		override(cmd, f.IntVar, &r.DecoderLayers, "decoder-layers", "layers of the decoder"),
-		override(cmd, f.IntVar, &r.Width, "width", "width of embeddings and attention"),
+		override(cmd, f.IntVar, &r.Width, "width", "width of a Transformer, or of an LSTM's decoder"),
 		override(cmd, f.IntVar, &r.FeedForward, "feed-forward", "width of the feed-forward layers"),
 		override(cmd, f.IntVar, &r.Heads, "heads", "attention heads"),
+		override(cmd, f.BoolVar, &r.PostNorm, "post-norm", "normalise after a Transformer's sublayers, not before them"),
+		override(cmd, f.BoolVar, &r.Swish, "swish", "use swish in the feed-forward layers, not ReLU"),
+		override(cmd, f.IntVar, &r.Embedding, "embedding-width", "width of an LSTM's embeddings"),
+		override(cmd, f.IntVar, &r.EncoderWidth, "encoder-width", "width of each direction of an LSTM's encoder"),
+		override(cmd, f.IntVar, &r.Attention, "attention-width", "width of an LSTM's attention"),
+		override(cmd, f.IntVar, &r.Readout, "readout-width", "width of an LSTM's last layer before the logits"),
+		override(cmd, f.BoolVar, &r.Maxout, "maxout", "make that layer a 2-maxout"),
+		override(cmd, f.BoolVar, &r.SeparateVocabularies, "separate-vocab", "give each language its own subwords and embeddings"),
 		override(cmd, f.IntVar, &r.VocabSize, "vocab-size", "subwords to learn"),
 		override(cmd, f.Int64Var, &r.Tokens, "train-tokens", "budget in target subwords; 0 trains until --patience runs out"),
 		override(cmd, f.IntVar, &r.BatchTokens, "batch-tokens", "target subwords a step"),
+		override(cmd, f.IntVar, &r.BatchSentences, "batch-sentences", "sentence pairs a step"),
 		override(cmd, f.IntVar, &r.MaxLength, "max-length", "leave out pairs with more subwords on a side"),
 		override(cmd, f.IntVar, &r.Patience, "patience", "stop after this many validations without a new best; 0 never"),
+		override(cmd, f.StringVar, &r.StopOn, "stop-on", "what the best validation has: the lowest loss or the highest bleu"),
+		override(cmd, f.IntVar, &r.ValidateEvery, "validate-every", "steps between validations"),
+		override(cmd, f.IntVar, &r.Average, "average", "keep the mean of the weights at this many last validations, unless --dev finds it worse"),
+		override(cmd, f.BoolVar, &r.Ensemble, "ensemble", "keep the best-loss, best-BLEU and last weights, to translate together"),
+		override(cmd, f.StringVar, &r.Freeze, "freeze", "tensors that do not change, such as embedding,encoder,decoder.0"),
+		override(cmd, f.IntVar, &r.Decoding.Beam, "beam", "the model's own beam width in translation"),
+		override(cmd, f.Float64Var, &r.Decoding.LengthCap, "length-cap", "the model's own limit on a translation's subwords for each of its source"),
 		override(cmd, f.StringVar, &r.Optimizer, "optimizer", "muon or adam"),
 		override(cmd, f.Float64Var, &r.Rate, "learning-rate", "peak learning rate"),
+		override(cmd, f.StringVar, &r.Schedule, "schedule", "of the rate: linear, inverse-sqrt or constant"),
+		override(cmd, f.IntVar, &r.WarmupSteps, "warmup-steps", "steps in which an inverse-sqrt or constant rate rises"),
+		override(cmd, f.Float64Var, &r.L2, "l2", "L2 penalty on all weights, with adam"),
 		override(cmd, f.Float64Var, &r.Dropout, "dropout", "dropout rate"),
 		override(cmd, f.Float64Var, &r.Smoothing, "label-smoothing", "label smoothing"),
 		override(cmd, f.Float64Var, &r.CopyShare, "copy-share", "share of pairs that get rare subwords put into both sides, to teach copying"),
 	}
+	cmd.MarkFlagsMutuallyExclusive("batch-tokens", "batch-sentences")
 	return func(base string) (_ gonmt.Recipe, err error) {
 		if r, err = gonmt.Preset(*preset); err != nil {
 			return r, err
@@ -46,6 +68,17 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		}
 		for _, apply := range overrides {
 			apply()
+		}
+		if f.Changed("batch-tokens") {
+			r.BatchSentences = 0
+		} else if f.Changed("batch-sentences") {
+			r.BatchTokens = 0
+		}
+		if r.Schedule == gonmt.Linear && !f.Changed("warmup-steps") {
+			r.WarmupSteps, r.Warmup = 0, cmp.Or(r.Warmup, 0.05)
+		}
+		if f.Changed("length-cap") && r.Decoding.LengthCap < 0 {
+			return r, fault.Input("--length-cap must be a ratio above 0")
 		}
 		if f.Changed("train-tokens") {
 			r = r.WithBudget(r.Tokens)

@@ -30,11 +30,21 @@ func TestTrainThenTranslate(t *testing.T) {
 	assert.Equal(t, 32, summary.Recipe.Width)
 	assert.Equal(t, 8, summary.Steps, "a small corpus cuts the preset's budget")
 
+	log := filepath.Join(t.TempDir(), "log.jsonl")
+	more := tempFile(t, "more.tsv", "de\ten\nein Hund\ta hound\n")
+	mixed := train("--base", base, "--train", more, "--weights", "1,8", "--dev", more, "--dev", pairs, "--log", log, "--out", tuned)
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "", mixed...)), &summary))
+	assert.Equal(t, 9, summary.Pairs)
+	assert.Contains(t, summary.Validations[0].Watched, pairs)
+	assert.FileExists(t, log)
+
 	for message, args := range map[string][]string{
-		"cannot change the size": train("--base", base, "--width", "64", "--out", tuned),
-		"--patience needs --dev": train("--patience", "3", "--out", tuned),
-		"not a model folder":     {"translate", t.TempDir()},
-		"the beam must be":       {"translate", base, "--beam", "9999"},
+		"cannot change the size":  train("--base", base, "--width", "64", "--out", tuned),
+		"--patience needs --dev":  train("--patience", "3", "--out", tuned),
+		"2 numbers for 1":         train("--weights", "1,2", "--out", tuned),
+		"belong to a Transformer": train("--preset", "lstm", "--heads", "2", "--train-tokens", "9", "--out", tuned),
+		"not a model folder":      {"translate", t.TempDir()},
+		"the beam must be":        {"translate", base, "--beam", "9999"},
 	} {
 		got := execute(t, "", args...)
 		assert.Equal(t, exitBadInput, got.status, message)

@@ -53,17 +53,18 @@ class Adam {
         rate2_(1 - a.beta2),
         unbias1_(1 / (1 - powf(a.beta1, state.steps))),
         unbias2_(1 / (1 - powf(a.beta2, state.steps))),
-        epsilon_(a.epsilon) {}
+        epsilon_(a.epsilon),
+        l2_(a.l2) {}
 
-  GD_INLINE float operator()(float gradient, float& mean, float& square) const {
-    const float g = gradient * factor_;
+  GD_INLINE float operator()(float gradient, float weight, float& mean, float& square) const {
+    const float g = gradient * factor_ + l2_ * weight;
     mean += rate1_ * (g - mean);
     square += rate2_ * (g * g - square);
     return mean * unbias1_ / (root(square * unbias2_) + epsilon_);
   }
 
  private:
-  float factor_, rate1_, rate2_, unbias1_, unbias2_, epsilon_;
+  float factor_, rate1_, rate2_, unbias1_, unbias2_, epsilon_, l2_;
 };
 
 // The look-ahead of Nesterov momentum, from the clipped gradient and the velocity that already includes it.

@@ -1,4 +1,5 @@
 // Column sums, conversion, clearing and picking rows.
+#include "matmul.h"
 #include "reduce.h"
 
 namespace godali::cpu {
@@ -15,6 +16,7 @@ void column_sums(gd_device& device, const gd_column_sums_args& a) {
 }
 
 void convert(gd_device& device, const gd_convert_args& a) {
+  forget_constants(device, a.to);
   with_type(a.from, [&](auto from_type) {
     with_type(a.to, [&](auto to_type) {
       using To = decltype(to_type);

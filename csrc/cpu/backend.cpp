@@ -99,7 +99,8 @@ void copy_rows(const gd_matrix& m, void* to, int64_t to_stride, const void* from
   }
 }
 
-int upload(gd_device*, const gd_matrix* m, const void* host) {
+int upload(gd_device* device, const gd_matrix* m, const void* host) {
+  forget_constants(*device, *m);
   copy_rows(*m, row(*m, 0), m->stride, host, m->cols);
   return 0;
 }

@@ -16,6 +16,12 @@ void open_products(gd_device&, gd_device_info&);
 // Drops the repacked copies of constant operands in a block of memory.
 void forget_constants(gd_device&, uintptr_t address, int64_t bytes);
 
+inline void forget_constants(gd_device& device, const gd_matrix& changed) {
+  forget_constants(
+      device, changed.data,
+      std::max<int64_t>(0, (changed.rows - 1) * changed.stride + changed.cols) * element_bytes(changed));
+}
+
 // Repacked copies of constant operands, by address, rows, columns, stride and transposition.
 template <class Copy>
 class Constants {

@@ -1,5 +1,6 @@
 // Gradient clipping, Adam, and the element-wise parts of Muon.
 #include "common/training.h"
+#include "matmul.h"
 #include "reduce.h"
 
 namespace godali::cpu {
@@ -16,6 +17,11 @@ void apply(const gd_update& u, int64_t i, int64_t begin, int64_t end, const F& u
   bf16* rounded = row<bf16>(u.rounded, i);
 #pragma omp simd
   for (int64_t j = begin; j < end; j++) rounded[j] = narrow<bf16>(weights[j]);
+}
+
+void forget_weights(gd_device& device, const gd_update& u) {
+  forget_constants(device, u.weights);
+  forget_constants(device, u.rounded);
 }
 
 }  // namespace
@@ -35,9 +41,11 @@ void adam(gd_device& device, const gd_adam_args& a) {
   const gd_step_state state = record<gd_step_state>(a.update.state, 0);
   if (state.factor == 0) return zero(device, {a.gradient});
   const Adam rule(a, state);
+  forget_weights(device, a.update);
   parallel_runs(device, a.gradient, [&](int64_t i, int64_t begin, int64_t end) {
     float *g = row(a.gradient, i), *mean = row(a.mean, i), *square = row(a.square, i);
-    apply(a.update, i, begin, end, [=](int64_t j) { return rule(g[j], mean[j], square[j]); });
+    const float* weights = row(a.update.weights, i);
+    apply(a.update, i, begin, end, [=](int64_t j) { return rule(g[j], weights[j], mean[j], square[j]); });
     std::fill(g + begin, g + end, 0.f);
   });
 }
@@ -75,6 +83,7 @@ void momentum(gd_device& device, const gd_momentum_args& a) {
 
 void descend(gd_device& device, const gd_descend_args& a) {
   if (record<gd_step_state>(a.update.state, 0).factor == 0) return;
+  forget_weights(device, a.update);
   with_type(a.direction, [&](auto t) {
     parallel_runs(device, a.direction, [&](int64_t i, int64_t begin, int64_t end) {
       const auto* direction = row<decltype(t)>(a.direction, i);

@@ -58,7 +58,7 @@ __global__ void adam_kernel(gd_adam_args a) {
       const Run<4> g = load<4>(row(a.gradient, i) + j), weights = load<4>(row(a.update.weights, i) + j);
       Run<4> mean = load<4>(row(a.mean, i) + j), square = load<4>(row(a.square, i) + j), update;
 #pragma unroll
-      for (int e = 0; e < 4; e++) update[e] = rule(g[e], mean[e], square[e]);
+      for (int e = 0; e < 4; e++) update[e] = rule(g[e], weights[e], mean[e], square[e]);
       store(row(a.mean, i) + j, mean, left);
       store(row(a.square, i) + j, square, left);
       apply(a.update, descent, weights, update, i, j, left);

@@ -28,6 +28,8 @@ func TestEveryOperatorRefusesBadIndices(t *testing.T) {
 	embed := native.Embed{Tokens: tokens, Table: x, Positions: x, X: y}
 	attention := native.Attention{Spans: spans, Q: x, K: x, V: x, Out: y, LSE: floats(2, 1), Heads: 1, Longest: 2}
 	gradients := native.AttentionGradients{Out: x, Q: z.ColRange(0, 16), K: z.ColRange(16, 32), V: z.ColRange(32, 48)}
+	additive := native.Additive{Spans: spans, Q: x, K: x, Score: floats(1, 16), V: x, Out: y, Weights: losses}
+	byAdditive := native.AdditiveGradients{Out: x, Q: gradients.Q, K: gradients.K, V: gradients.V, Score: floats(1, 16)}
 	require.NoError(t, card.Run(func(s *native.Stream) error { s.Alloc(&plan); return nil }))
 
 	type places map[native.Matrix][]int
@@ -40,6 +42,9 @@ func TestEveryOperatorRefusesBadIndices(t *testing.T) {
 		"attention_forward":  {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AttentionForward(attention) }},
 		"attention_backward": {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AttentionBackward(attention, gradients) }},
 		"gather":             {places{pieces: {0, 1}}, func(s *native.Stream) { s.Gather(native.Gather{From: x, IDs: pieces, To: y}) }},
+		"additive_forward":   {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AdditiveForward(additive) }},
+		"additive_backward":  {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AdditiveBackward(additive, byAdditive) }},
+		"reorder":            {places{pieces: {0, 1}}, func(s *native.Stream) { s.Reorder(y, x, pieces) }},
 		"word_vectors":       {places{starts: {0, 1, 2}, pieces: {1}}, func(s *native.Stream) { s.WordVectors(y, words) }},
 		"skipgram": {
 			places{starts: {0, 1, 2}, pieces: {1}, centres: {0, 1, 2, 3, 4, 5}, negatives: {0}},

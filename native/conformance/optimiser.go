@@ -80,6 +80,7 @@ type stepCase struct {
 	zero             bool    // so is the gradient
 	skipped          bool    // and the gradient, or direction, is NaN
 	noDecay, noRound bool
+	l2               float32
 }
 
 func stepCases() {
@@ -97,6 +98,7 @@ func stepCases() {
 	add("large", 0, stepCase{m: 3, n: 37, size: 1e12})
 	add("skipped", quick, stepCase{m: 3, n: 37, skipped: true})
 	add("plain", 0, stepCase{m: 3, n: 37, noDecay: true, noRound: true})
+	register("adam", "l2", onlyF32, stepCase{m: 3, n: 37, size: 10, l2: 0.25}.adam)
 	add("hidden", realistic, stepCase{m: hiddenWidth, n: modelWidth})
 }
 
@@ -178,7 +180,7 @@ func (u update) expect(i, j int, value, slack float64) {
 }
 
 func (c stepCase) adam(p *problem) {
-	a := native.Adam{Beta1: 0.9, Beta2: 0.98, Epsilon: 1e-8}
+	a := native.Adam{Beta1: 0.9, Beta2: 0.98, Epsilon: 1e-8, L2: c.l2}
 	state, factor, steps := c.state(p)
 	u, gradient := c.update(p, state), p.updated(c.gradient(p, "gradient", native.F32))
 	mean, square := c.moment(p, "mean"), c.moment(p, "square")
@@ -195,7 +197,7 @@ func (c stepCase) adam(p *problem) {
 		beta1, beta2 := float64(a.Beta1), float64(a.Beta2)
 		bias1, bias2 := 1-math.Pow(beta1, steps), 1-math.Pow(beta2, steps)
 		gradient.each(func(i, j int) {
-			g := factor * gradient.at(i, j)
+			g := factor*gradient.at(i, j) + float64(c.l2)*u.weights.at(i, j)
 			m, v := mean.at(i, j)+(1-beta1)*(g-mean.at(i, j)), square.at(i, j)+(1-beta2)*(g*g-square.at(i, j))
 			slack := sumSlack(2, math.Abs(mean.at(i, j))+(1-beta1)*math.Abs(g))
 			mean.expect(i, j, m, slack)

@@ -1,0 +1,258 @@
+package gonmt
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/metric"
+	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/native"
+)
+
+// A Score is how well a model does on a dev set.
+type Score struct {
+	Loss float64 `json:"loss"` // unsmoothed, in nats a token
+	// BLEU is that of greedy translations. It is measured only where the recipe needs it.
+	BLEU *float64 `json:"bleu,omitempty"`
+}
+
+func (s Score) String() string {
+	if s.BLEU == nil {
+		return fmt.Sprintf("loss %.4g", s.Loss)
+	}
+	return fmt.Sprintf("loss %.4g, BLEU %.1f", s.Loss, *s.BLEU)
+}
+
+// beats reports whether s is the better by ByLoss or ByBLEU. Loss settles a tie in BLEU, which is 0 for long at the start.
+func (s Score) beats(other Score, by string) bool {
+	if by == ByBLEU && *s.BLEU != *other.BLEU {
+		return *s.BLEU > *other.BLEU
+	}
+	return s.Loss < other.Loss
+}
+
+// A Validation holds the scores after a step: on the dev set, and by name on those that are only watched.
+type Validation struct {
+	Step   int   `json:"step"`
+	Tokens int64 `json:"tokens"`
+	Score
+	Watched map[string]Score `json:"watched,omitempty"`
+}
+
+// A devSet is pairs to validate on.
+type devSet struct {
+	name string
+	data *dataset
+	text [][2]string // for BLEU: all pairs, however long
+}
+
+// The weights that training keeps on the host are named by these and by the measures, whose best they are.
+const (
+	lastWeights   = "last"
+	recentWeights = "recent." // and a place in the ring of those that are averaged
+)
+
+// measures lists what the dev sets are scored by.
+func (r Recipe) measures() []string {
+	if r.StopOn == ByBLEU || r.Ensemble {
+		return []string{ByLoss, ByBLEU}
+	}
+	return []string{ByLoss}
+}
+
+// best is the place of the best validation so far.
+func (t *trainer) best(by string) (best int) {
+	for i, v := range t.Validations {
+		if v.beats(t.Validations[best].Score, by) {
+			best = i
+		}
+	}
+	return best
+}
+
+// impatient reports whether the last Patience validations all failed to beat the best.
+func (t *trainer) impatient() bool {
+	return t.Recipe.Patience > 0 && len(t.Validations)-1-t.best(t.Recipe.StopOn) >= t.Recipe.Patience
+}
+
+// validationDue reports whether the weights as they stand are still to be validated.
+func (t *trainer) validationDue() bool {
+	return t.validated != t.Steps && (t.Steps%t.Recipe.ValidateEvery == 0 || t.spent())
+}
+
+func (t *trainer) download(device *native.Device) ([]float32, error) {
+	weights := make([]float32, t.optimiser.size)
+	return weights, device.Run(func(s *native.Stream) error {
+		s.Floats(t.optimiser.weights, weights)
+		return nil
+	})
+}
+
+// validate scores the weights, and keeps them where they are the best yet or may be averaged.
+// It changes nothing if it fails.
+func (t *trainer) validate(ctx context.Context, device *native.Device) error {
+	r := t.Recipe
+	if len(t.devs) == 0 && (r.Average == 0 || t.Steps == 0) {
+		t.validated = t.Steps
+		return nil
+	}
+	weights, err := t.download(device)
+	if err != nil {
+		return err
+	}
+	if len(t.devs) > 0 {
+		v, err := t.score(ctx, device, weights, fmt.Sprintf("step %d", t.Steps))
+		if err != nil {
+			return err
+		}
+		t.Validations = append(t.Validations, v)
+		for _, by := range r.measures() {
+			if t.best(by) == len(t.Validations)-1 {
+				t.kept[by] = weights
+			}
+		}
+		t.log.write("validation", v)
+	}
+	if r.Average > 0 && t.Steps > 0 {
+		t.kept[recentWeights+fmt.Sprint((t.Steps-1)/r.ValidateEvery%r.Average)] = weights
+	}
+	t.validated = t.Steps
+	return nil
+}
+
+// score measures the weights, which are also those on the device, on every dev set.
+func (t *trainer) score(ctx context.Context, device *native.Device, weights []float32, label string) (Validation, error) {
+	v, report := Validation{Step: t.Steps, Tokens: t.Tokens}, []string(nil)
+	var model *Model
+	if slices.Contains(t.Recipe.measures(), ByBLEU) && finite(weights) {
+		f := *t.model
+		f.weights = weights
+		var err error
+		if model, err = loadFolder(device, &f, t.optimiser.working); err != nil {
+			return v, err
+		}
+		defer model.Close()
+	}
+	for i, dev := range t.devs {
+		score, err := t.scoreOn(ctx, device, dev, model)
+		if err != nil {
+			return v, err
+		}
+		report = append(report, dev.name+" "+score.String())
+		if i == 0 {
+			v.Score, v.Watched = score, map[string]Score{}
+		} else {
+			v.Watched[dev.name] = score
+		}
+	}
+	progress.Logf(ctx, "%s: %s", label, strings.Join(report, "; "))
+	return v, nil
+}
+
+// scoreOn takes BLEU from model. Without one, as for weights that are not finite, it is 0.
+func (t *trainer) scoreOn(ctx context.Context, device *native.Device, dev devSet, model *Model) (score Score, err error) {
+	err = device.Run(func(s *native.Stream) error {
+		t.objective.run(s, dev.data, dev.data.all(), lesson{})
+		_, score.Loss = t.objective.takeTotals(s)
+		return nil
+	})
+	score.Loss = jsonNumber(score.Loss / float64(dev.data.tokens[targetSide]))
+	if slices.Contains(t.Recipe.measures(), ByBLEU) {
+		score.BLEU = new(float64)
+	}
+	if err != nil || model == nil {
+		return score, err
+	}
+	var translations, references []string
+	for line, err := range model.Translate(ctx, corpus.Side(eachPair(dev.text), sourceSide), TranslateOptions{Beam: 1}) {
+		if err != nil {
+			return score, err
+		}
+		translations, references = append(translations, line), append(references, dev.text[len(references)][targetSide])
+	}
+	result, err := metric.Corpus(metric.Options{Lang: t.model.Langs[targetSide]}, translations, references)
+	*score.BLEU = result.BLEU
+	return score, err
+}
+
+func eachPair(pairs [][2]string) corpus.Pairs {
+	return func(yield func([2]string, error) bool) {
+		for _, pair := range pairs {
+			if !yield(pair, nil) {
+				return
+			}
+		}
+	}
+}
+
+// jsonNumber turns NaN and infinity, which JSON lacks, into the largest float32.
+func jsonNumber(x float64) float64 {
+	if x < math.MaxFloat32 {
+		return x
+	}
+	return math.MaxFloat32
+}
+
+// The files of an ensemble's other members. The first is the best by the recipe's own measure.
+var memberFiles = map[string]string{
+	ByLoss: "best-loss.safetensors", ByBLEU: "best-bleu.safetensors", lastWeights: "last.safetensors",
+}
+
+// choose gives the model its weights, once training is over.
+func (t *trainer) choose(ctx context.Context, device *native.Device) (err error) {
+	r, f := t.Recipe, t.model
+	if t.kept[lastWeights], err = t.download(device); err != nil {
+		return err
+	}
+	f.weights, f.members, t.KeptStep = t.kept[lastWeights], nil, t.Steps
+	if len(t.devs) > 0 {
+		f.weights, t.KeptStep = t.kept[r.StopOn], t.Validations[t.best(r.StopOn)].Step
+	}
+	if r.Ensemble {
+		f.members = map[string][]float32{}
+		for name, file := range memberFiles {
+			if name != r.StopOn {
+				f.members[file] = t.kept[name]
+			}
+		}
+	}
+	if r.Average > 0 {
+		err = t.average(ctx, device)
+	}
+	if t.Averaged > 0 {
+		progress.Logf(ctx, "keeping the mean of the last %d checkpoints", t.Averaged)
+	} else if len(t.devs) > 0 {
+		progress.Logf(ctx, "keeping the weights of step %d of %d, which have the best dev %s", t.KeptStep, t.Steps, r.StopOn)
+	}
+	return err
+}
+
+// average takes the mean of the recent weights, unless the dev set finds it worse than the best.
+func (t *trainer) average(ctx context.Context, device *native.Device) error {
+	n := min(t.Recipe.Average, (t.Steps-1)/t.Recipe.ValidateEvery+1)
+	mean := make([]float32, t.optimiser.size)
+	for k := range n { // a running mean leaves weights that never moved exactly as they are
+		for i, w := range t.kept[recentWeights+fmt.Sprint(k)] {
+			mean[i] += (w - mean[i]) / float32(k+1)
+		}
+	}
+	if len(t.devs) > 0 {
+		if err := device.Run(func(s *native.Stream) error { t.optimiser.load(s, mean); return nil }); err != nil {
+			return err
+		}
+		v, err := t.score(ctx, device, mean, fmt.Sprintf("mean of %d", n))
+		if err != nil {
+			return err
+		}
+		t.log.write("average", v)
+		if t.Mean = &v; t.Validations[t.best(t.Recipe.StopOn)].beats(v.Score, t.Recipe.StopOn) {
+			return nil
+		}
+	}
+	t.model.weights, t.KeptStep, t.Averaged = mean, t.Steps, n
+	return nil
+}
