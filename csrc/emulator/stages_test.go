@@ -94,6 +94,26 @@ func TestTrainingFollowsTheCPU(t *testing.T) {
 	}
 }
 
+// Validating by BLEU runs their decoders too.
+func TestOtherModelsFollowTheCPU(t *testing.T) {
+	for name, shape := range map[string]gonmt.Shape{
+		"post-norm": {EncoderLayers: 1, DecoderLayers: 1, Width: 16, FeedForward: 16, Heads: 1, PostNorm: true, Swish: true, OutputBias: true},
+		"lstm": {
+			Recurrent: true, EncoderLayers: 1, DecoderLayers: 2, Width: 16, Embedding: 10, EncoderWidth: 8, Attention: 8, Readout: 7, Maxout: true,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := training(t, 400)
+			o.Dev, o.Recipe.Shape, o.Recipe.BatchSentences, o.Recipe.StopOn = first(2, o.Train), shape, 4, gonmt.ByBLEU
+			_, want, wantLoss := train(t, openCPU(t), o)
+			require.Less(t, wantLoss, want.Validations[0].Loss-0.1, "the run is too short to learn anything")
+			_, got, loss := train(t, openCard(t, original(t), "reverse"), o)
+			assert.InEpsilon(t, wantLoss, loss, 1e-4)
+			assert.Equal(t, want.Validations[1].BLEU, got.Validations[1].BLEU)
+		})
+	}
+}
+
 func TestTranslationFollowsTheCPU(t *testing.T) {
 	library, o, cpu := original(t), training(t, 60_000), openCPU(t)
 	folder, _, _ := train(t, cpu, o)
