@@ -201,6 +201,23 @@ func TestAGlossarysTermsAlwaysAppear(t *testing.T) {
 	}
 }
 
+func TestAGlossaryServesAnImportedModel(t *testing.T) {
+	eachMarianModel(t, func(t *testing.T, dir string, want marianFixture) {
+		m, err := LoadAs(openDevice(t, 1), dir, "fp32")
+		require.NoError(t, err)
+		defer m.Close()
+		words := strings.Fields(want.Sources[0])
+		got := translateAll(t, m, want.Sources[:1], TranslateOptions{Glossary: [][2]string{{words[len(words)-1], "net fox"}}})
+		assert.Contains(t, " "+got[0]+" ", " net fox ")
+	})
+	m, err := Load(openDevice(t, 1), importMarian(t, "testdata/marian/joint"))
+	require.NoError(t, err)
+	defer m.Close()
+	_, err = m.newSplitter([][2]string{{"eins", "ᚠ"}})
+	require.ErrorIs(t, err, fault.ErrInput)
+	assert.ErrorContains(t, err, "cannot spell")
+}
+
 func TestATermTooLongForTheModelIsRefused(t *testing.T) {
 	var errs []error
 	for _, err := range loadStored(t).Translate(t.Context(), stream([]string{"eins"}), TranslateOptions{Glossary: [][2]string{{"a", strings.Repeat("x ", 600)}}}) {

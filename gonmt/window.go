@@ -33,7 +33,7 @@ func (s splitter) split(line string) (parts []part) {
 		s.tag = tagged.Tag(line)
 		line = strings.TrimSpace(line[len(s.tag):])
 	}
-	if whole, fits := s.encode(line); fits && line != "" {
+	if whole, fits := s.encode(line); fits && line != "" && len(whole.source) > 1 {
 		return []part{whole}
 	}
 	matches := slices.Collect(s.glossary.Matches(line))
@@ -70,10 +70,10 @@ func (s splitter) encode(text string) (p part, fits bool) {
 // halve appends text to parts unless it is blank. If it is too long, it is cut in two.
 func (s splitter) halve(parts []part, text string) []part {
 	text = strings.TrimSpace(text)
-	if text == "" {
+	p, fits := s.encode(text)
+	if text == "" || len(p.source) == 1 { // a tokeniser may drop every character
 		return parts
 	}
-	p, fits := s.encode(text)
 	if fits {
 		return append(parts, p)
 	}
