@@ -1,7 +1,7 @@
 """Time `godali train` beside PyTorch: the same model, subwords, corpus, batch size, threads and optimiser.
 
-Both use Adam, clipping and the preset's dropout and label smoothing. godali's figure covers its whole loop from the
-first step. PyTorch gets every advantage: batches are sorted by length and built beforehand, warm-up steps are not
+Both use Adam, clipping and the preset's dropout and label smoothing. godali's figure covers its whole loop after the
+first step. PyTorch gets every advantage: batches are sorted by length and built beforehand, more warm-up steps are not
 timed, freed memory is kept, and each precision is tried with padded and with packed sentences.
 
 The ceiling is the speed at which the products with the weights alone would run, at the device's best large product.
@@ -208,7 +208,7 @@ def compare(args: argparse.Namespace, preset: str, folder: Path, products: float
         "train": ",".join(map(str, args.corpus)),
         "tokenizer": tokenizer,
         "out": folder / "model",
-        "train_tokens": steps * (batch_tokens or 64 * sum(len(t) for _, t in pairs) // len(pairs)),
+        "train_tokens": (1 + steps) * (batch_tokens or 64 * sum(len(t) for _, t in pairs) // len(pairs)),
         "max_length": MAX_LENGTH,
     }
     flags = [*job.flags, *(f"--{name.replace('_', '-')}={value}" for name, value in settings.items())]
@@ -216,8 +216,12 @@ def compare(args: argparse.Namespace, preset: str, folder: Path, products: float
     modes += [("muon", args.precisions[0])] * (preset == "small")
     rates = []
     for optimizer, precision in (mode for mode in modes if mode[0] in args.optimizers):
-        run, peak = run_godali(args, "train", *flags, f"--optimizer={optimizer}", f"--precision={precision}")
-        rates.append(run["tokens"] / run["seconds"])
+        log = folder / f"{preset}-{len(rates)}.jsonl"
+        run, peak = run_godali(
+            args, "train", *flags, f"--optimizer={optimizer}", f"--precision={precision}", f"--log={log}"
+        )
+        first, *_, last = (e for e in map(json.loads, log.read_text().splitlines()) if e["event"] == "step")
+        rates.append((last["tokens"] - first["tokens"]) / (last["elapsed"] - first["elapsed"]))
         mode = f"{optimizer}, {run['precision']}, {run['products']} products"
         print(f"| `{preset}` | godali | {mode} | {rates[-1]:,.0f} | {peak:,} |", flush=True)
     recipe, best = run["recipe"], 0.0

@@ -23,7 +23,7 @@ func (l *eventLog) write(event string, fields any) {
 	}
 	text, err := json.Marshal(fields)
 	if err == nil {
-		_, err = fmt.Fprintf(l.to, "{\"event\":%q,\"elapsed\":%.3f,%s\n", event, time.Since(l.start).Seconds(), text[1:])
+		_, err = fmt.Fprintf(l.to, "{\"event\":%q,\"elapsed\":%.6f,%s\n", event, time.Since(l.start).Seconds(), text[1:])
 	}
 	if err != nil {
 		l.err = fmt.Errorf("writing the log: %w", err)

@@ -126,10 +126,11 @@ func (t *trainer) train(ctx context.Context, device *native.Device, saves *check
 // advance takes steps until a report or a validation is due, or ctx is cancelled.
 func (t *trainer) advance(ctx context.Context, s *native.Stream, task *progress.Task, saves *checkpoints) error {
 	before, rate := t.Tokens, 0.0
-	for more := true; more; more = t.Steps%reportSteps != 0 && !t.validationDue() && ctx.Err() == nil && s.Err() == nil {
+	for due := false; !due; {
 		tokens := t.Tokens
 		rate = t.step(s)
 		task.Add(t.Tokens - tokens)
+		due = t.Steps == 1 || t.Steps%reportSteps == 0 || t.validationDue() || ctx.Err() != nil || s.Err() != nil
 	}
 	smoothed, loss := t.objective.takeTotals(s)
 	smoothed, loss = smoothed/float64(t.Tokens-before), loss/float64(t.Tokens-before)
