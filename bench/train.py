@@ -214,7 +214,7 @@ def compare(args: argparse.Namespace, preset: str, folder: Path, products: float
     flags = [*job.flags, *(f"--{name.replace('_', '-')}={value}" for name, value in settings.items())]
     modes = [("adam", precision) for precision in args.precisions]
     modes += [("muon", args.precisions[0])] * (preset == "small")
-    rates = []
+    rates: list[float] = []
     for optimizer, precision in (mode for mode in modes if mode[0] in args.optimizers):
         log = folder / f"{preset}-{len(rates)}.jsonl"
         run, peak = run_godali(

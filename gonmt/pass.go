@@ -159,14 +159,15 @@ func (p *pass) run(s *native.Stream) {
 		a := p.at[i]
 		p.normalise(s, i)
 		p.forward(s, sub.in, p.top(a.y), p.top(a.hidden), sub.kind == feedForward && !p.Swish)
-		if !a.cache.Absent() {
+		switch {
+		case !a.cache.Absent():
 			q, k, v := p.split(i, a.hidden, a.memory)
 			s.CachedAttention(native.CachedAttention{
 				Tokens: p.top(p.tokens), History: p.history, Q: q, K: k, V: v, Out: p.top(a.context), Cache: a.cache, Heads: p.Heads,
 			})
-		} else if sub.kind != feedForward {
+		case sub.kind != feedForward:
 			s.AttentionForward(p.attention(i))
-		} else if p.Swish {
+		case p.Swish:
 			s.SwishForward(p.inner(i), p.top(a.hidden))
 		}
 		p.forward(s, sub.out, p.inner(i), p.top(p.branch), false)

@@ -40,9 +40,12 @@ type trainer struct {
 func (t *trainer) planMemory(info native.Info, working native.Type, ratio float64) error {
 	r := t.Recipe
 	room := min(info.Memory/4*3, info.FreeMemory/10*9) // a card may be shared
-	var translating native.Buffer
+	var beside native.Buffer                           // what validation and checkpoints take of the same memory
+	if info.Card == nil {
+		beside.Matrix(native.F32, len(t.keptNames())+3, t.model.layout.size)
+	}
 	if slices.Contains(r.measures(), ByBLEU) {
-		planNetwork(&translating, t.model.layout, working, false)
+		planNetwork(&beside, t.model.layout, working, false)
 	}
 	rows := int(float64(r.BatchTokens) * max(1, min(1.15/ratio, 2)))
 	if r.BatchSentences > 0 { // such batches vary in size
@@ -55,7 +58,7 @@ func (t *trainer) planMemory(info native.Info, working native.Type, ratio float6
 		t.optimiser = planOptimiser(t.plan, n, r)
 		t.objective = planObjective(t.plan, n, rows, r.MaxLength, info.TileBytes)
 		t.objective.smoothing, t.objective.start = float32(r.Smoothing), t.model.subwords.special().start
-		switch need := t.plan.Bytes() + translating.Bytes(); {
+		switch need := t.plan.Bytes() + beside.Bytes(); {
 		case need <= room:
 			return nil
 		case rows <= r.MaxLength:
