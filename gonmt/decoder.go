@@ -71,7 +71,8 @@ func (d *transformerDecoder) step(s *native.Stream, st *step) native.Matrix {
 // extendHistory gives each row its parent's slots and a new one, and returns the rows' width.
 func (d *transformerDecoder) extendHistory(st *step) int {
 	width, pastWidth := historyWidth(st.position+1), historyWidth(st.position)
-	d.hostHistory, d.past = append(d.past[:0], make([]int32, d.rows*width)...), d.hostHistory
+	d.hostHistory, d.past = d.past, d.hostHistory
+	d.hostHistory = append(d.hostHistory[:0], make([]int32, d.rows*width)...)
 	for i, parent := range st.parents {
 		row := d.hostHistory[i*width:]
 		if i >= st.live() {

@@ -108,7 +108,8 @@ func TestAnEnsembleAveragesProbabilities(t *testing.T) {
 	require.NoError(t, err)
 	alone, mixed := first(storedModel), first(uniform, storedModel, uniform)
 	assert.Equal(t, alone.Text, mixed.Text)
-	assert.InDelta(t, (math.Exp(alone.LogProbability)+2/float64(config.Vocabulary))/3, math.Exp(mixed.LogProbability), 1e-5)
+	want, got := (math.Exp(alone.LogProbability)+2/float64(config.Vocabulary))/3, math.Exp(mixed.LogProbability)
+	assert.InDelta(t, want, got, 1e-5)
 
 	otherSubwords := storedVariant(t, func(*folder) {})
 	require.NoError(t, os.WriteFile(filepath.Join(otherSubwords, "tokenizer.json"), []byte("{}"), 0o600))
@@ -152,6 +153,21 @@ func TestInt8FollowsFP32(t *testing.T) {
 		assert.InDelta(t, want[i][0].Score, got[0].Score, 0.05)
 		assert.NotEqual(t, want[i][0].Score, got[0].Score)
 	}
+}
+
+func TestInt8ScoresIgnoreThreadsAndBatches(t *testing.T) {
+	var got [][][]Translation
+	for _, threads := range []int{1, 3} {
+		device := openDevice(t, threads)
+		if !device.Info().Int8() {
+			t.Skip("this device has no int8")
+		}
+		m, err := LoadAs(device, storedModel, "int8")
+		require.NoError(t, err)
+		got = append(got, nBest(t, m, sources(counting(70, 5)), TranslateOptions{NBest: 2, Batch: 1 + 30*(threads-1)}))
+		m.Close()
+	}
+	assert.Equal(t, got[0], got[1])
 }
 
 func TestWhatACardCannotDoIsRefused(t *testing.T) {

@@ -8,10 +8,7 @@
 #include <cstring>
 #include <fstream>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
+#include "crew.h"
 #include "matmul.h"
 
 namespace godali::cpu {
@@ -30,15 +27,6 @@ void* Scratch::reserve(int64_t bytes) {
 }
 
 namespace {
-
-// Arithmetic on subnormals can be a hundred times slower, and decaying moments are full of them.
-struct FlushSubnormals {
-#ifdef __x86_64__
-  const unsigned saved = _mm_getcsr();
-  FlushSubnormals() { _mm_setcsr(saved | 0x8040); }
-  ~FlushSubnormals() { _mm_setcsr(saved); }
-#endif
-};
 
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");
@@ -122,6 +110,7 @@ void detail::run_tasks(const gd_device& device, int64_t tasks, Task run, const v
     for (int64_t task = 0; task < tasks; task++) run(f, task, 0);
     return;
   }
+  if (Crew* crew = crew_of(device)) return crew->run(tasks, run, f);
 #pragma omp parallel num_threads(device.threads)
   {
     [[maybe_unused]] const FlushSubnormals flush;

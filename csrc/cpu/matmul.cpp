@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "crew.h"
 #include "panels.h"
 #include "weights.h"
 
@@ -27,6 +28,7 @@ struct Products {
   bool has_bf16 = false;
   const PanelKernel* own_bf16 = nullptr;  // where it is ahead of oneDNN, or oneDNN has none
   PackedWeights weights;
+  std::unique_ptr<Crew> crew;
   const WeightKernel *f32_weights = nullptr, *bf16_weights = nullptr, *int8_weights = nullptr;
 };
 
@@ -145,7 +147,10 @@ void forget_constants(gd_device& device, uintptr_t address, int64_t bytes) {
   device.products->reordered.forget(address, bytes);
   device.products->packed.forget(address, bytes);
   device.products->weights.forget(address, bytes);
+  if (device.products->weights.empty()) device.products->crew.reset();
 }
+
+Crew* crew_of(const gd_device& device) { return device.products->crew.get(); }
 
 void set_constant(gd_device& device, const gd_set_constant_args& a) {
   Products& p = *device.products;
@@ -157,7 +162,12 @@ void set_constant(gd_device& device, const gd_set_constant_args& a) {
                                : a.to.dtype == GD_F32 ? p.f32_weights
                                : a.to.cols % 2 == 0   ? p.bf16_weights
                                                       : nullptr;
-  if (kernel) return p.weights.set(device, a, *kernel);
+  if (kernel) {
+    // New threads would share this one's place, if OpenMP has bound it to one.
+    if (!p.crew && omp_get_proc_bind() == omp_proc_bind_false)
+      p.crew = std::make_unique<Crew>(device.threads);
+    return p.weights.set(device, a, *kernel);
+  }
   if (a.to.data != a.from.data) convert(device, {a.from, a.to});
 }
 

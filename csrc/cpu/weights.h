@@ -39,6 +39,7 @@ class PackedWeights {
   // Returns false if b has no packed copy.
   bool multiply(gd_device&, const gd_matmul_args&) const;
   void forget(uintptr_t address, int64_t bytes);
+  bool empty() const { return copies_.empty(); }
 
  private:
   struct Copy {
