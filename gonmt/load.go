@@ -1,9 +1,7 @@
 package gonmt
 
 import (
-	"bytes"
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -43,7 +41,7 @@ func LoadEnsemble(device *native.Device, dirs []string, precision string) (_ *Mo
 	m := &Model{config: configs[0], device: device}
 	var subwordsErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { m.subwords, subwordsErr = readSubwords(dirs[0], configs[0]) })
+	reading.Go(func() { m.subwords, subwordsErr = sharedSubwords(dirs, configs) })
 	for i, c := range configs {
 		m.config.MaxLength = min(m.config.MaxLength, c.MaxLength)
 		layout := newLayout(c.Shape, c.vocabularies())
@@ -61,7 +59,7 @@ func LoadEnsemble(device *native.Device, dirs []string, precision string) (_ *Mo
 	return m, nil
 }
 
-// readEnsemble reads the descriptions of models that can translate together.
+// readEnsemble reads the descriptions of models of one pair of languages.
 func readEnsemble(dirs []string) (configs []Config, err error) {
 	if len(dirs) == 0 {
 		return nil, fault.Input("an ensemble needs at least one model")
@@ -72,21 +70,27 @@ func readEnsemble(dirs []string) (configs []Config, err error) {
 			return nil, err
 		}
 		configs = append(configs, c)
-		first := configs[0]
-		differs := func(name string) bool { // a file that is absent from both is the same
-			ours, _ := os.ReadFile(filepath.Join(dir, name))
-			theirs, _ := os.ReadFile(filepath.Join(dirs[0], name))
-			return !bytes.Equal(ours, theirs)
-		}
-		switch {
-		case dir == dirs[0]:
-		case c.Langs != first.Langs:
+		if first := configs[0]; c.Langs != first.Langs {
 			return nil, fault.Input("%s translates %s-%s and %s %s-%s", dirs[0], first.Langs[0], first.Langs[1], dir, c.Langs[0], c.Langs[1])
-		case c.vocabularies() != first.vocabularies() || slices.ContainsFunc(tokenizerKinds[c.Tokenizer].files, differs):
-			return nil, fault.Input("%s and %s have different subwords: an ensemble needs models with one tokeniser, such as a model and its fine-tunings", dirs[0], dir)
 		}
 	}
 	return configs, nil
+}
+
+// sharedSubwords reads the first model's tokenizer. The others must give each id the same meaning.
+func sharedSubwords(dirs []string, configs []Config) (first tokenizer, _ error) {
+	for i, dir := range dirs {
+		t, err := readSubwords(dir, configs[i])
+		switch {
+		case err != nil:
+			return nil, err
+		case i == 0:
+			first = t
+		case !slices.Equal(t.names(sourceSide), first.names(sourceSide)) || !slices.Equal(t.names(targetSide), first.names(targetSide)):
+			return nil, fault.Input("%s and %s have different subwords: an ensemble needs models with one tokeniser, such as a model and its fine-tunings", dirs[0], dir)
+		}
+	}
+	return first, nil
 }
 
 // loadFolder puts a model that is in memory on a device.

@@ -112,7 +112,8 @@ func TestAnEnsembleAveragesProbabilities(t *testing.T) {
 	assert.InDelta(t, want, got, 1e-5)
 
 	otherSubwords := storedVariant(t, func(*folder) {})
-	require.NoError(t, os.WriteFile(filepath.Join(otherSubwords, "tokenizer.json"), []byte("{}"), 0o600))
+	respelt := strings.ReplaceAll(contents(t, otherSubwords)["tokenizer.json"], "ü", "ö")
+	require.NoError(t, os.WriteFile(filepath.Join(otherSubwords, "tokenizer.json"), []byte(respelt), 0o600))
 	for message, dir := range map[string]string{
 		"different subwords": otherSubwords,
 		"fr-en":              storedVariant(t, func(f *folder) { f.Langs = [2]string{"fr", "en"} }),
