@@ -5,7 +5,9 @@ namespace {
 
 constexpr int kSpins = 4000;  // about 0.1 ms
 
-void relax() {
+// Waits a moment. Now and then it offers the core, which the thread that is waited for may share.
+void relax(int64_t waited) {
+  if (waited % 256 == 255) std::this_thread::yield();
 #ifdef __x86_64__
   __builtin_ia32_pause();
 #endif
@@ -49,7 +51,7 @@ void Crew::serve(int thread) {
       if (take_task(thread)) {
         idle = 0;
       } else {
-        relax();
+        relax(idle);
       }
     }
     std::unique_lock lock(mutex_);
@@ -71,7 +73,7 @@ void Crew::run(int64_t tasks, detail::Task task, const void* f) {
   [[maybe_unused]] const FlushSubnormals flush;
   while (take_task(0)) {
   }
-  for (int64_t waited = 0; unfinished_ > 0; waited++) waited < kSpins ? relax() : std::this_thread::yield();
+  for (int64_t waited = 0; unfinished_ > 0; waited++) relax(waited);
 }
 
 }  // namespace godali::cpu
