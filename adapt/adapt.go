@@ -34,6 +34,7 @@ type run struct {
 	folder                  *folder
 	in                      inputs
 	givenBase, givenLexicon artifact // checked copies of Base and Lexicon
+	splitters               [2]splitter
 	glossary                lexind.Lexicon
 	report                  Report
 }
@@ -94,6 +95,11 @@ func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
 	}
 	if r.Glossary != "" {
 		if r.glossary, err = r.readGlossary(ctx); err != nil {
+			return err
+		}
+	}
+	if r.Method != "copy" {
+		if err := r.learnSplitters(ctx); err != nil {
 			return err
 		}
 	}

@@ -48,7 +48,7 @@ func TestWordForWord(t *testing.T) {
 	require.NoError(t, err)
 	words, err := usualWords(lexicon, stream("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"))
 	require.NoError(t, err)
-	d := dictionary{words, glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
+	d := dictionary{words: words, terms: glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{
 		"The Doctors Without Borders, without the doctors": "Die Ärzte ohne Grenzen, ohne die Ärzte",
 		"The doctors and I test the  DNA.":                 "Die Ärzte and ich test die  DNS.",

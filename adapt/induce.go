@@ -27,7 +27,7 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 			return artifact{}, err
 		}
 	}
-	inputs := []any{r.Method, aligned, files, r.in.domains, r.Seed}
+	inputs := []any{r.Method, aligned, files, r.in.domains, r.splitters, r.Seed}
 	if r.Train == "" {
 		inputs = append(inputs, r.glossary)
 	}
@@ -62,7 +62,7 @@ func (r *run) textsByDomain(ctx context.Context) (texts [][2]iter.Seq2[string, e
 		var lines [2]iter.Seq2[string, error]
 		for side, t := range domain {
 			if t.filled > 0 {
-				lines[side] = readLines(ctx, t)
+				lines[side] = r.readWords(ctx, side, t)
 			}
 		}
 		texts = append(texts, lines)
@@ -90,9 +90,9 @@ func (r *run) knownPairs(ctx context.Context, aligned artifact, source, target *
 func (r *run) align(ctx context.Context) ([]artifact, error) {
 	names := []string{"seed.tsv", "links.tsv"}
 	return r.do(ctx, stage{
-		name: "align", version: 1, inputs: []any{r.in.train}, outputs: names,
+		name: "align", version: 1, inputs: []any{r.in.train, r.splitters}, outputs: names,
 		build: func(dir string, report *Stage) error {
-			alignment, err := align.Train(ctx, r.readPairs(ctx, r.in.train.prefix), align.Options{Threads: r.dev.Info().Threads})
+			alignment, err := align.Train(ctx, r.readWordPairs(ctx), align.Options{Threads: r.dev.Info().Threads})
 			if err != nil {
 				return err
 			}
@@ -111,9 +111,9 @@ func (r *run) align(ctx context.Context) ([]artifact, error) {
 func (r *run) vectors(ctx context.Context, side int) ([]artifact, error) {
 	texts, o, names := r.in.side(side), r.vectorOptions(), []string{"vectors.npy", vectors.WordsPath("vectors.npy")}
 	return r.do(ctx, stage{
-		name: "vectors-" + r.Langs[side], version: 2, inputs: []any{texts, o}, outputs: names,
+		name: "vectors-" + r.Langs[side], version: 2, inputs: []any{texts, r.splitters[side], o}, outputs: names,
 		build: func(dir string, report *Stage) error {
-			v, err := embed.Train(ctx, r.dev, readLines(ctx, texts...), o)
+			v, err := embed.Train(ctx, r.dev, r.readWords(ctx, side, texts...), o)
 			if err != nil {
 				return err
 			}

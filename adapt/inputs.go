@@ -24,8 +24,9 @@ import (
 // A text is a clean copy of one side of an input. Its hash is that of its lines, however they were saved.
 type text struct {
 	artifact
-	lines  int64
-	filled int64 // lines that are not blank
+	lines    int64
+	filled   int64 // lines that are not blank
+	unspaced int64 // lines that hold a script without spaces
 }
 
 // A parallel is a clean copy of a parallel corpus.
@@ -92,6 +93,9 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 
 // side returns all the text of one language that may be learnt from.
 func (in inputs) side(i int) []text {
+	if in.train == nil {
+		return in.mono[i]
+	}
 	return append([]text{in.train.Sides[i]}, in.mono[i]...)
 }
 
@@ -215,6 +219,9 @@ func (s *spool) add(line string) {
 	s.lines++
 	if !isBlank(line) {
 		s.filled++
+	}
+	if hasUnspaced(line) {
+		s.unspaced++
 	}
 }
 

@@ -133,7 +133,7 @@ func (r *run) copyLexicon(ctx context.Context, path string) (artifact, error) {
 }
 
 func (r *run) checkCoverage(ctx context.Context, lexicon lexind.Lexicon) error {
-	counts, err := countWords(lexicon, readLines(ctx, r.in.target))
+	counts, err := countWords(lexicon, r.readWords(ctx, 1, r.in.target))
 	if err != nil {
 		return err
 	}
@@ -198,7 +198,7 @@ func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err
 	}
 	var counts [2]map[string]*int
 	for i, t := range []text{r.in.target, r.in.train.Sides[1]} {
-		if counts[i], err = countWords(lexicon, readLines(ctx, t)); err != nil {
+		if counts[i], err = countWords(lexicon, r.readWords(ctx, 1, t)); err != nil {
 			return nil, err
 		}
 	}

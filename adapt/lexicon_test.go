@@ -3,11 +3,14 @@ package adapt
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
 
 	"github.com/godali/godali/internal/toy"
 )
@@ -63,7 +66,7 @@ func TestABaseModelAdaptsWithoutAGeneralCorpus(t *testing.T) {
 	f.Train, f.Method, f.TrainTokens, f.TuneTokens = "", "", 0, 40_000
 	var terms strings.Builder
 	for _, source := range slices.Sorted(maps.Keys(toy.Terms())) {
-		terms.WriteString(strings.ToUpper(source[:1]) + source[1:] + "\t" + toy.Terms()[source] + "\n")
+		terms.WriteString(cases.Title(language.German).String(source) + "\t" + toy.Terms()[source] + "\n")
 	}
 	f.Glossary = filepath.Join(t.TempDir(), "glossary.tsv")
 	f.write(f.Glossary, terms.String())
@@ -73,4 +76,29 @@ func TestABaseModelAdaptsWithoutAGeneralCorpus(t *testing.T) {
 
 	f.Base = ""
 	f.refused("give --train, --base or both")
+}
+
+// unspace writes each word of a file as two Chinese characters, with nothing between words.
+func (f *fixture) unspace(path string, words map[string]string) {
+	f.write(path, regexp.MustCompile(`\pL+ ?`).ReplaceAllStringFunc(f.read(path), func(word string) string {
+		if word = strings.ToLower(strings.TrimSpace(word)); words[word] == "" {
+			words[word] = string([]rune{0x4e00 + rune(len(words)), 0x6e00 + rune(len(words))})
+		}
+		return words[word]
+	}))
+}
+
+func TestScriptsWithoutSpaces(t *testing.T) {
+	for side, lang := range toy.Langs {
+		f, words := newFixture(t, 4000), map[string]string{}
+		f.Until = "pseudo"
+		f.unspace(f.Train+"."+lang, words)
+		f.unspace(f.Mono+"."+lang, words)
+		assert.Contains(t, f.made(), "words-"+lang)
+		pair := [2]string{"hunde", "dogs"}
+		pair[side] = words[pair[side]]
+		assert.Contains(t, f.read(lexiconName), pair[0]+"\t"+pair[1]+"\t")
+		first, _, _ := strings.Cut(f.read("pseudo.de"), "\n")
+		assert.Regexp(t, [2]string{`^\p{Han}{8,}\.$`, `^(\p{Latin}+ ){3,}\p{Latin}+\.$`}[side], first)
+	}
 }

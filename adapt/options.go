@@ -41,6 +41,7 @@ type Options struct {
 	Seed         uint64 `json:"seed"`
 	Until        string `json:"until,omitempty"` // "lexicon" or "pseudo" stops after that stage
 
+	Tokenized   bool   `json:"tokenized,omitempty"`    // a script without spaces has them between its words
 	Encoding    string `json:"encoding,omitempty"`     // of input without a byte-order mark; empty is UTF-8
 	SkipInvalid bool   `json:"skip_invalid,omitempty"` // treat lines that cannot be read as blank
 	Out         string `json:"out"`                    // the run's folder

@@ -26,14 +26,41 @@ const (
 
 // A dictionary says what the target language's words and terms become.
 type dictionary struct {
-	words map[string]string // case-folded, to source words in their usual spelling
-	terms *glossary.Glossary
+	words    map[string]string // case-folded, to source words in their usual spelling
+	terms    *glossary.Glossary
+	splitter splitter // of the target language
+	// keepSpaces is for text that the user cut into words, with spaces that its script does not have.
+	keepSpaces bool
 }
 
 // A draft is a source sentence in the making, with the number of target words so far, and of those translated.
 type draft struct {
 	strings.Builder
 	words, translated int
+	last              piece
+}
+
+// A piece is some target text, and what it became.
+type piece struct{ target, source string }
+
+func lastCharacter(s string) string {
+	_, size := utf8.DecodeLastRuneInString(s)
+	return s[len(s)-size:]
+}
+
+// add appends a piece. It keeps the space before it, unless translation has changed whether the script wants one.
+func (d dictionary) add(b *draft, space string, p piece) {
+	wasTight := token.IsUnspaced(lastCharacter(b.last.target)) || token.IsUnspaced(p.target)
+	before := lastCharacter(b.last.source)
+	switch {
+	case b.last.target == b.last.source && p.target == p.source:
+	case token.IsUnspaced(before) && token.IsUnspaced(p.source) && !d.keepSpaces:
+		space = ""
+	case space == "" && wasTight && b.Len() > 0 && !token.IsUnspaced(before) && !token.IsUnspaced(p.source) && !token.IsPunct(p.source):
+		space = " "
+	}
+	b.WriteString(space + p.source)
+	b.last = p
 }
 
 // wordForWord back-translates a target sentence (Hu et al. 2019, section 2.2): first the glossary's
@@ -42,8 +69,9 @@ func (d dictionary) wordForWord(sentence string) (source string, words, translat
 	var b draft
 	done := 0
 	for m := range d.terms.Matches(sentence) {
-		d.addWords(&b, sentence[done:m.Start])
-		b.WriteString(m.Translation)
+		before := strings.TrimRightFunc(sentence[done:m.Start], unicode.IsSpace)
+		d.addWords(&b, before)
+		d.add(&b, sentence[done+len(before):m.Start], piece{sentence[m.Start:m.End], m.Translation})
 		n := len(token.Words(nil, sentence[m.Start:m.End]))
 		b.words, b.translated, done = b.words+n, b.translated+n, m.End
 	}
@@ -52,7 +80,7 @@ func (d dictionary) wordForWord(sentence string) (source string, words, translat
 }
 
 func (d dictionary) addWords(b *draft, text string) {
-	for t := range token.Split(text) {
+	for t := range d.splitter.tokens(text) {
 		out, known := d.words[token.Fold(t.Text)]
 		if !known {
 			out = t.Text
@@ -64,7 +92,7 @@ func (d dictionary) addWords(b *draft, text string) {
 			}
 			b.words++
 		}
-		b.WriteString(t.Space + out)
+		d.add(b, t.Space, piece{t.Text, out})
 	}
 }
 
@@ -187,18 +215,18 @@ func (r *run) pseudo(ctx context.Context, lexicon *artifact) ([]artifact, error)
 	names := r.pseudoNames()
 	inputs := []any{names, r.in.target}
 	if lexicon != nil {
-		inputs = append(inputs, lexicon, r.glossary, r.in.side(0))
+		inputs = append(inputs, lexicon, r.glossary, r.in.side(0), r.splitters, r.Tokenized)
 	}
 	return r.do(ctx, stage{
 		name: "pseudo", version: 1, inputs: inputs, outputs: names,
 		build: func(dir string, report *Stage) error {
-			d := dictionary{terms: glossary.New(pairsOf(r.glossary), glossary.Target)}
+			d := dictionary{terms: glossary.New(pairsOf(r.glossary), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized}
 			if lexicon != nil {
 				entries, err := readLexicon(ctx, lexicon.path)
 				if err != nil {
 					return err
 				}
-				if d.words, err = usualWords(entries, readLines(ctx, r.in.side(0)...)); err != nil {
+				if d.words, err = usualWords(entries, r.readWords(ctx, 0, r.in.side(0)...)); err != nil {
 					return err
 				}
 			}

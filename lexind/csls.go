@@ -180,9 +180,10 @@ func (s *session) forward(x, y language, top int, wanted func(word int) bool) []
 		return nil
 	}
 	matches := make([]match, 0, len(best.ids))
-	for at, id := range best.ids {
-		if word := at / best.k; wanted(word) {
-			matches = append(matches, match{int32(word), id, 2 * (best.scores[at] - x.penalty[word])})
+	for word := range x.words() {
+		scores, ids := best.of(word)
+		for at := 0; at < best.k && wanted(word); at++ {
+			matches = append(matches, match{int32(word), ids[at], 2 * (scores[at] - x.penalty[word])})
 		}
 	}
 	return matches

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 )
@@ -74,13 +75,14 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 }
 
 func parseEntry(line string) (e Entry, ok bool) {
-	line = strings.TrimRight(line, " \t")
-	tabbed := strings.Contains(strings.TrimLeft(line, " \t"), "\t")
+	tabbed := strings.Contains(line, "\t")
 	var fields []string
 	if tabbed {
 		fields = strings.Split(line, "\t")
+		quoted := strings.HasPrefix(fields[0], `"`) && strings.HasPrefix(fields[1], `"`)
+		fields[0], fields[1] = corpus.Unquote(fields[0], quoted), corpus.Unquote(fields[1], quoted)
 	} else {
-		fields = strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+		fields = strings.FieldsFunc(line, func(r rune) bool { return r == ' ' })
 	}
 	if len(fields) < 2 {
 		return e, false

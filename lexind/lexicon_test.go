@@ -20,13 +20,13 @@ func readText(ctx context.Context, text string) (Lexicon, error) {
 
 func TestReadLexicon(t *testing.T) {
 	ctx, log := logged(t)
-	lexicon, err := readText(ctx, "\ufeffHaus house\r\n\n  hund   dog  0.5 \t\nguten Tag\tgood day\t-2\tnote\n"+
-		"zu Hause at home\nallein\n\tlost\t1\na\u00a0b \u00a0\nkatze \t cat\tnoun\nx\ty\tNaN")
+	lexicon, err := readText(ctx, "\ufeffHaus house\r\n\n  hund   dog  0.5 \n\"guten Tag\"\t\"good day\"\t-2\tnote\n"+
+		"zu Hause at home\nallein\nakute Bronchitis\t\n\theart attack\n\tlost\t1\na\u00a0b \u00a0\nkatze \t cat\tnoun\nx\ty\tNaN")
 	require.NoError(t, err)
 	assert.Equal(t, Lexicon{
 		{"Haus", "house", 1}, {"hund", "dog", 0.5}, {"guten Tag", "good day", -2}, {"a\u00a0b", "\u00a0", 1}, {"katze", "cat", 1}, {"x", "y", 1},
 	}, lexicon)
-	assert.Contains(t, log.String(), "words.txt:5: 3 line(s)")
+	assert.Contains(t, log.String(), "words.txt:5: 5 line(s)")
 }
 
 func TestALexiconWithoutPairsIsBadInput(t *testing.T) {
@@ -49,7 +49,9 @@ func TestTSVReadsBack(t *testing.T) {
 }
 
 func TestAnEmptySeedIsAFailure(t *testing.T) {
-	_, err := Seed(t.Context(), func(yield func([2]string, error) bool) { yield([2]string{"!", "?"}, nil) }, align.Options{})
+	alignment, err := align.Train(t.Context(), func(yield func([2]string, error) bool) { yield([2]string{"!", "?"}, nil) }, align.Options{})
+	require.NoError(t, err)
+	_, err = SeedOf(t.Context(), alignment)
 	require.ErrorContains(t, err, "more parallel text")
 	assert.NotErrorIs(t, err, fault.ErrInput)
 }

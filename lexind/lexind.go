@@ -1,29 +1,19 @@
 // Package lexind induces bilingual lexicons from word vectors.
 //
-// The supervised method of Hu et al. (2019) has three steps, each of which can be kept and reused:
-// [Seed] draws word pairs from parallel text, package embed trains vectors for each language, and
-// [Induce] maps one space onto the other ([Map]) and pairs mutual neighbours ([CSLS]).
+// Package align links the words of parallel text, and package embed trains vectors for each language.
+// From those, [Rank] makes godali's default lexicon. [Induce] makes those of Hu et al. (2019): it maps
+// one space onto the other ([Map]), from the seed of [SeedOf] or from none, and pairs mutual neighbours ([CSLS]).
 package lexind
 
 import (
 	"context"
 	"errors"
-	"iter"
 
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/lexind/align"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
-
-// Seed aligns (source, target) sentences and returns their seed lexicon, as [SeedOf] does.
-func Seed(ctx context.Context, pairs iter.Seq2[[2]string, error], o align.Options) (Lexicon, error) {
-	alignment, err := align.Train(ctx, pairs, o)
-	if err != nil {
-		return nil, err
-	}
-	return SeedOf(ctx, alignment)
-}
 
 // SeedOf is [align.Alignment.SeedLexicon] as a lexicon. A score is the number of
 // sentence pairs that hold both words. An empty seed is an error.

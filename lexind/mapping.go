@@ -29,7 +29,7 @@ const (
 
 const (
 	// MaxMapDim is the most dimensions that Map takes.
-	MaxMapDim = 2048
+	MaxMapDim = 1024
 	// DefaultRefinements is the usual number of rounds of refinement.
 	DefaultRefinements = 5
 	// NoRefinement as [MapOptions].Refinements leaves the first rotation as it is.
@@ -130,11 +130,9 @@ type mapper struct {
 }
 
 func (s *session) newMapper(sources, targets space, randomSeed uint64) (mapper, error) {
-	p := mapper{s, s.normalise(s.upload(sources)), s.normalise(s.upload(targets)), rand.New(rand.NewPCG(randomSeed, 0))}
-	for _, m := range []native.Matrix{p.x, p.y} {
-		if isZero(s.get(top(m, 1000))) {
-			return p, errors.New("the vectors of one language all point the same way, so they cannot be mapped: train them on more text")
-		}
+	p := mapper{s, s.upload(sources), s.upload(targets), rand.New(rand.NewPCG(randomSeed, 0))}
+	if !s.normalise(p.x) || !s.normalise(p.y) {
+		return p, errors.New("the vectors of one language all point the same way, so they cannot be mapped: train them on more text")
 	}
 	return p, nil
 }
@@ -160,7 +158,7 @@ func (p mapper) solve(o MapOptions, seed []match) (w, targetW native.Matrix, err
 		alike := p.alikeInStructure()
 		w, err = p.attempt(attempts, func() native.Matrix { return p.selfLearn(alike, firstKeep) })
 	}
-	if o.Method == SelfLearning && err == nil {
+	if o.Method == SelfLearning && cmp.Or(err, p.err()) == nil {
 		dictionary, _ := p.bothWays(w, learningWords, 1)
 		w, targetW = p.whitened(dictionary)
 	}

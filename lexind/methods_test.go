@@ -1,8 +1,10 @@
 package lexind
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +55,33 @@ func TestUnrelatedSpacesDoNotConverge(t *testing.T) {
 	_, err := Map(t.Context(), openDevice(t, 1), clustered(1, 400, 12), clustered(2, 400, 12), MapOptions{Method: SelfLearning, Attempts: 2})
 	require.ErrorContains(t, err, "did not converge in 2 attempt")
 	assert.NotErrorIs(t, err, fault.ErrInput)
+}
+
+// stopAfter is cancelled once it has been asked that many times.
+type stopAfter struct {
+	context.Context
+	left *atomic.Int64
+}
+
+func (c stopAfter) Err() error {
+	if c.left.Add(-1) < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestMethodsCanStopAtAnyMoment(t *testing.T) {
+	dev := openDevice(t, 1)
+	source, target, truth := rotatedPair(120, 6, 0.3)
+	for _, o := range []MapOptions{{Seed: truth}, {Seed: truth, Method: SelfLearning}, {Method: SelfLearning}, {Method: Adversarial}} {
+		for n := int64(0); n < 400 && (n < 30 || o.Method != Adversarial); n += 1 + n/20 {
+			ctx := stopAfter{t.Context(), new(atomic.Int64)}
+			ctx.left.Store(n)
+			if _, err := Induce(ctx, dev, source, target, o); ctx.left.Load() < 0 {
+				require.ErrorIs(t, err, context.Canceled)
+			}
+		}
+	}
 }
 
 func TestRefinementAndSelfLearningImproveOnASmallSeed(t *testing.T) {

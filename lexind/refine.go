@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
 )
@@ -57,15 +58,23 @@ func (p mapper) refine(w native.Matrix, rounds int) native.Matrix {
 // Without a seed, a wrong rotation also ends up with near neighbours, and how near depends on the vectors.
 // So a rotation is trusted only if nearly all its neighbours are mutual, or if another start found it too.
 const (
-	plainlyMutual = 0.8 // of the words; wrong rotations reach about 0.5
+	plainlyMutual = 0.9 // of the words; wrong rotations reach 0.5 on real vectors, and 0.75 on a few random ones
 	leastAgreed   = 0.6 // of the mutual pairs
+	// leastWords of each language are needed for either to mean anything.
+	leastWords = 100
 )
 
 // attempt repeats a method without a seed until it converges.
 func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matrix, error) {
+	if min(p.x.Rows(), p.y.Rows()) < leastWords {
+		return native.Matrix{}, fault.Input("mapping without a seed needs at least %d words of each language", leastWords)
+	}
 	var earlier []trial
 	for i := 1; i <= attempts && p.err() == nil; i++ {
 		t := p.try(method())
+		if p.err() != nil {
+			break
+		}
 		best, agreed := t, 0.0
 		for _, other := range earlier {
 			if share := t.agreement(other); share > agreed {

@@ -13,19 +13,41 @@ type lists struct {
 	k      int
 	scores []float32
 	ids    []int32
+	slots  []int32 // by word, which list is its own; nil if each has the list of its number
 }
 
 // emptyLists have only unused places, which any neighbour takes.
 func emptyLists(words, k int) lists {
-	return lists{k, slices.Repeat([]float32{float32(math.Inf(-1))}, words*k), slices.Repeat([]int32{math.MaxInt32}, words*k)}
+	return lists{k, slices.Repeat([]float32{float32(math.Inf(-1))}, words*k), slices.Repeat([]int32{math.MaxInt32}, words*k), nil}
+}
+
+// listsFor are empty lists for the wanted words of n. The others share one that nothing can enter.
+func listsFor(n, k int, wanted func(word int) bool) lists {
+	slots, used := make([]int32, n), 1
+	for word := range slots {
+		if wanted(word) {
+			slots[word] = int32(used)
+			used++
+		}
+	}
+	l := emptyLists(used, k)
+	l.slots, l.scores[k-1] = slots, float32(math.Inf(1))
+	return l
+}
+
+func (l lists) start(word int) int {
+	if l.slots != nil {
+		word = int(l.slots[word])
+	}
+	return word * l.k
 }
 
 func (l lists) of(word int) (scores []float32, ids []int32) {
-	return l.scores[word*l.k:][:l.k], l.ids[word*l.k:][:l.k]
+	return l.scores[l.start(word):][:l.k], l.ids[l.start(word):][:l.k]
 }
 
 // last is the lowest score in a word's list, which no word outside the list exceeds.
-func (l lists) last(word int) float32 { return l.scores[(word+1)*l.k-1] }
+func (l lists) last(word int) float32 { return l.scores[l.start(word)+l.k-1] }
 
 // offer puts a neighbour in its place, if it has one and is not there yet, in a word's list.
 func (l lists) offer(word int, score float32, id int32) {

@@ -32,7 +32,8 @@ func (p mapper) alikeInStructure() []match {
 			return func(word int) { slices.Sort(values[word*n:][:n]) }
 		})
 		p.SetFloats(similarities, values)
-		return p.normalise(similarities)
+		p.normalise(similarities)
+		return similarities
 	}
 	x, y := p.languages(profile(p.x.Top(n)), profile(p.y.Top(n)), DefaultK)
 	return append(p.forward(x, y, 1, everyWord), p.backward(x, y, 1, everyWord)...)
@@ -82,8 +83,8 @@ func (p mapper) roughProcrustes(w native.Matrix, pairs []match) {
 func (p mapper) bothWays(w native.Matrix, words int, keep float64) (dictionary []match, cosine float64) {
 	defer p.scope()()
 	x, y := p.languages(p.apply(w, top(p.x, words)), top(p.y, words), DefaultK)
-	for side := range 2 {
-		best := candidates(x, y, min(randomChoices, x.nearest.k))
+	for side := 0; side < 2 && p.err() == nil; side++ {
+		best := candidates(x, y, min(randomChoices, x.nearest.k), everyWord)
 		for word := range x.words() {
 			scores, ids := best.of(word)
 			cosine += float64(scores[0]+y.penalty[ids[0]]) / float64(2*x.words())

@@ -9,25 +9,26 @@ import (
 	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
 )
 
-// A session is one call's use of a device. Like its stream, it does nothing more after an error or
-// once it is cancelled, and its results are then arbitrary: only loops need to ask.
+// A session is one call's use of a device. After an error, or once it is cancelled, its long steps
+// do nothing and its results are arbitrary: loops, and code that follows an id, must ask.
 type session struct {
 	*native.Stream
 	ctx     context.Context
 	threads int
 	buffers []*native.Buffer
-	// blockProducts is how many multiplications one search of two blocks makes: about a second's worth.
+	// blockProducts is how many multiplications one search of two blocks makes: half a second's worth, or
+	// ten times that where the screen rules nothing out.
 	blockProducts float64
 	shows         bool // whether searches show their progress
 }
 
 func run(ctx context.Context, dev *native.Device, f func(*session) error) error {
-	return dev.Run(func(stream *native.Stream) error {
-		s := &session{Stream: stream, ctx: ctx, threads: dev.Info().Threads, blockProducts: 8e11}
+	err := dev.Run(func(stream *native.Stream) error {
+		s := &session{Stream: stream, ctx: ctx, threads: dev.Info().Threads, blockProducts: 4e11}
 		defer s.scope()()
-		err := f(s)
-		return cmp.Or(s.err(), err)
+		return f(s)
 	})
+	return cmp.Or(ctx.Err(), err) // what fails after a cancellation is its doing
 }
 
 func (s *session) err() error { return cmp.Or(s.Err(), s.ctx.Err()) }
@@ -79,18 +80,21 @@ func (s *session) unit(m native.Matrix) native.Matrix {
 	return m
 }
 
-// normalise scales the rows of m to length 1, takes off their mean and scales them again. It returns m.
-func (s *session) normalise(m native.Matrix) native.Matrix {
+// normalise scales the rows of m to length 1, takes off their mean and scales them again.
+// It reports whether they differ, so that more than rounding errors is left.
+func (s *session) normalise(m native.Matrix) (varied bool) {
 	defer s.scope()()
 	shift := s.zeros(1, m.Cols())
 	s.ColumnSums(shift, s.unit(m))
 	mean := s.get(shift)
+	var square float64
 	for j := range mean {
 		mean[j] /= -float32(m.Rows())
+		square += float64(mean[j]) * float64(mean[j])
 	}
 	s.SetFloats(shift, mean)
 	s.Gather(native.Gather{From: m, Shift: shift, To: m, Unit: true})
-	return m
+	return square < 1-1e-5
 }
 
 // A factor is a matrix or its transpose.
@@ -123,7 +127,9 @@ func (s *session) product(a factor, others ...factor) native.Matrix {
 func (s *session) svd(a native.Matrix) (u native.Matrix, values []float32, vt native.Matrix) {
 	d := a.Rows()
 	svd := native.SVD{A: a, U: s.zeros(d, d), VT: s.zeros(d, d), Values: s.zeros(1, d)}
-	s.SVD(svd)
+	if s.err() == nil {
+		s.SVD(svd)
+	}
 	return svd.U, s.get(svd.Values), svd.VT
 }
 

@@ -12,7 +12,7 @@ import (
 // settled by that, because no other word could score as high; only the rest are searched again.
 func (s *session) best(x, y language, top int, wanted func(word int) bool) lists {
 	defer s.scope()()
-	best := candidates(x, y, min(top, y.words()))
+	best := candidates(x, y, min(top, y.words()), wanted)
 	ceiling := newCeiling(y)
 	var unsettled []int32
 	for word := range x.words() {
@@ -31,15 +31,15 @@ func (s *session) best(x, y language, top int, wanted func(word int) bool) lists
 	s.search("settling close calls", party{vectors: s.pick(x.vectors, unsettled), lists: again}, party{vectors: y.vectors, penalty: y.penalty})
 	for i, word := range unsettled {
 		scores, ids := again.of(i)
-		copy(best.scores[int(word)*best.k:], scores)
-		copy(best.ids[int(word)*best.k:], ids)
+		copy(best.scores[best.start(int(word)):], scores)
+		copy(best.ids[best.start(int(word)):], ids)
 	}
 	return best
 }
 
-// candidates ranks, for each word of x, the words of y that the first pass joined to it.
-func candidates(x, y language, top int) lists {
-	best := emptyLists(x.words(), top)
+// candidates ranks, for each wanted word of x, the words of y that the first pass joined to it.
+func candidates(x, y language, top int, wanted func(word int) bool) lists {
+	best := listsFor(x.words(), top, wanted)
 	for word := range x.words() {
 		cosines, ids := x.nearest.of(word)
 		for at, id := range ids {

@@ -20,6 +20,7 @@ func init() { register(newAdapt) }
 // addLexiconFlags adds the flags that adapt and lexicon share.
 func addLexiconFlags(cmd *cobra.Command, o *adapt.Options) {
 	cmd.Flags().StringVar(&o.Glossary, "glossary", "", "`FILE` of source and target terms that win over the lexicon; they keep their case and may be phrases")
+	cmd.Flags().BoolVar(&o.Tokenized, "tokenized", false, "text in a script without spaces, such as Chinese, already has them between its words")
 	addCount(cmd, &o.VectorDim, "vector-dim", "`number` of dimensions of the word vectors (default: that of 'godali embed')")
 	addCount(cmd, &o.VectorEpochs, "vector-epochs", "`number` of passes that train the word vectors (default: likewise)")
 }

@@ -68,11 +68,7 @@ func newMap() *cobra.Command {
 		if *format != "vec" && *format != "npy" {
 			return fault.Input("unknown format %q: use vec or npy", *format)
 		}
-		names := []string{mappingFile, targetMappingFile, mappedSeed}
-		for _, side := range []string{mappedSource, mappedTarget} {
-			names = append(names, side+".vec", side+".npy", vectors.WordsPath(side+".npy"))
-		}
-		if err := atomicfile.CheckDir(*dir, names...); err != nil {
+		if err := checkMappingFolder(*dir, "."+*format, o, paths); err != nil {
 			return err
 		}
 		dev, err := device.open()
@@ -97,6 +93,27 @@ func newMap() *cobra.Command {
 		return writeMapping(*dir, "."+*format, mapping, o.Seed)
 	}
 	return cmd
+}
+
+// checkMappingFolder reports, before the work, what would stop writeMapping or make it replace an input.
+func checkMappingFolder(dir, extension string, o lexind.MapOptions, inputs []string) error {
+	names := []string{mappingFile}
+	for _, name := range []string{mappedSource + extension, mappedTarget + extension} {
+		names = append(names, name, vectors.WordsPath(name))
+		for _, path := range inputs {
+			input, _ := os.Stat(path)
+			if output, _ := os.Stat(filepath.Join(dir, name)); os.SameFile(input, output) {
+				return fault.Input("%s is an input, and this run would replace it; choose another --out", path)
+			}
+		}
+	}
+	if o.Method == lexind.SelfLearning {
+		names = append(names, targetMappingFile)
+	}
+	if o.Seed != nil || o.Method == lexind.Procrustes {
+		names = append(names, mappedSeed)
+	}
+	return atomicfile.CheckDir(dir, names...)
 }
 
 func writeMapping(dir, extension string, m *lexind.Mapping, seed lexind.Lexicon) error {

@@ -34,6 +34,14 @@ func TestMapThenCSLS(t *testing.T) {
 	}
 }
 
+func TestMapKeepsItsInputs(t *testing.T) {
+	german, english := quarterTurn(t)
+	dir := filepath.Join(t.TempDir(), "mapped")
+	succeed(t, "", "map", german, english, "--out", dir)
+	succeed(t, "", "map", german, english, "--out", dir)
+	assert.Contains(t, execute(t, "", "map", filepath.Join(dir, "src.vec"), english, "--out", dir).stderr, "is an input")
+}
+
 func TestCSLSFlags(t *testing.T) {
 	german, english := quarterTurn(t)
 	assert.Equal(t, "hotel\thouse\t0\nhotel\thotel\t-2\ntaxi\thotel\t0\ntaxi\thouse\t-2\n",

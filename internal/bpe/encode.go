@@ -68,6 +68,18 @@ func (e *Encoder) Encode(dst []int32, line string) []int32 {
 	return dst
 }
 
+// Units cuts a word, with no space before it, where its pieces end, except inside a character.
+// The vocabulary must not be folded.
+func (e *Encoder) Units(word string) (units []string) {
+	start, end := 0, 0
+	for _, id := range e.cache.appendWord(nil, word, e.segment) {
+		if end += len(e.model.pieces[id]); end == len(word) || utf8.RuneStart(word[end]) {
+			units, start = append(units, word[start:end]), end
+		}
+	}
+	return units
+}
+
 // segment appends the ids of a word.
 func (e *Encoder) segment(dst []int32, word string) []int32 {
 	if e.model.spec.Folded {

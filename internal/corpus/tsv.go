@@ -83,7 +83,7 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 func (l layout) cut(row string) (pair [2]string, width int) {
 	for cell := range strings.SplitSeq(row, "\t") {
 		if side := slices.Index(l.columns[:], width); side >= 0 {
-			pair[side] = unquote(cell, l.quoted)
+			pair[side] = Unquote(cell, l.quoted)
 		}
 		width++
 	}
@@ -105,9 +105,9 @@ func allQuoted(rows []string) bool {
 	})
 }
 
-// unquote undoes a spreadsheet's quoting. Plain quotation marks round a sentence are text,
+// Unquote undoes a spreadsheet's quoting. Plain quotation marks round a sentence are text,
 // so unless always is set a cell counts as quoted only if it has doubled quotes inside.
-func unquote(cell string, always bool) string {
+func Unquote(cell string, always bool) string {
 	if len(cell) < 2 || cell[0] != '"' || cell[len(cell)-1] != '"' {
 		return cell
 	}
@@ -206,7 +206,7 @@ func textColumns(rows []string, width int) (columns []int) {
 	for _, row := range rows {
 		cells := strings.Split(row, "\t")
 		for i := 0; i < min(width, len(cells)) && !isBlank(row); i++ {
-			if notText.MatchString(unquote(cells[i], true)) {
+			if notText.MatchString(Unquote(cells[i], true)) {
 				votes[i]--
 			} else {
 				votes[i]++
