@@ -105,21 +105,22 @@ def time_peer(args: argparse.Namespace, folder: Path, pieces: list[str], precisi
     """Tune CTranslate2 on a sample, then time it."""
     request = {"folder": str(folder), "precision": precision, "beam": args.beam, "batch": batch, "repeats": 1}
     request |= {"length_cap": args.length_cap, "forced": args.forced, "workers": 1, "threads": args.threads}
-    sample = pieces[: max(8, 2 * args.threads * batch) // (2 if args.forced else 1)]
+    sample = pieces[: max(32, 2 * args.threads * batch) // (2 if args.forced else 1)]
     settings: dict[str, str] = {}
     best = run_peer(request | {"lines": sample}, settings)
     if best is None:
         return None
-    # A single sentence is a matter of latency, which sentences side by side do not help.
-    side_by_side = {"workers": args.threads, "threads": 1}
-    trials: list[tuple[dict[str, int], dict[str, str]]] = [(side_by_side, {})] if batch > 1 < args.threads else []
+    # A single sentence is a matter of latency, which sentences side by side do not help; fewer threads may.
+    division = {"workers": args.threads if batch > 1 else 1, "threads": 1}
+    trials: list[tuple[dict[str, int], dict[str, str]]] = [(division, {})] if args.threads > 1 else []
     for change, more in trials + [({}, more) for more in PEER_SETTINGS]:
         run = run_peer(request | change | {"lines": sample}, settings | more)
         if run is not None and run.seconds < best.seconds:
             best, request, settings = run, request | change, settings | more
-    # Start-up is tuned apart: packing costs time, and all threads should serve the one line.
+    # Start-up is tuned apart: packing and starting threads cost time.
     first = request | {"lines": pieces[:1], "repeats": 0, "workers": 1, "threads": args.threads}
-    starts = [run_peer(first, each) for each in [settings, {}] * STARTS]
+    ways = [(first, settings), (first, {}), (first | {"threads": 1}, {})]
+    starts = [run_peer(*way) for way in ways * STARTS]
     best = run_peer(request | {"lines": pieces, "repeats": args.repeats}, settings)
     if best is None:
         return None
