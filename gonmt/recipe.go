@@ -83,8 +83,8 @@ type Recipe struct {
 	CopyShare float64 `json:"copy_share"`
 }
 
-// Preset returns a named recipe: "small" (also ""), which two cores train in about half
-// an hour; "tiny", for toy languages and tests; or the papers' "transformer", "lstm" and "kyoto".
+// Preset returns a named recipe: "small" (also ""), which two cores train in 10 to 30
+// minutes; "tiny", for toy languages and tests; or the papers' "transformer", "lstm" and "kyoto".
 func Preset(name string) (Recipe, error) {
 	r := Recipe{
 		Shape:     Shape{EncoderLayers: 3, DecoderLayers: 3, Width: 256, FeedForward: 1024, Heads: 4},
