@@ -16,17 +16,19 @@ godali=$root/bin/godali
 export RESULTS=${RESULTS:-$root/runs/gpu} DEVICE=${DEVICE:-cuda} PYTHON=${PYTHON:-python3} PYTHONUNBUFFERED=1
 export GOMP_SPINCOUNT=${GOMP_SPINCOUNT:-4000} # or godali starts itself again, under the sanitizer too
 
-all_steps=(build doctor sanitize demo bench train csls compile)
+all_steps=(build doctor sanitize demo bench train csls lstm compile)
 # In seconds. No step may take the time of all those after it.
 total_limit=465
-declare -A limits=([build]=150 [doctor]=90 [sanitize]=75 [demo]=40 [bench]=80 [train]=90 [csls]=70 [compile]=400)
+declare -A limits=([build]=150 [doctor]=90 [sanitize]=75 [demo]=40 [bench]=80 [train]=90 [csls]=70 [lstm]=70 [compile]=400)
 
 if [ "$DEVICE" = cuda ]; then
 	cases=all words=200000 bench=()
 	training=("--shape=6,6,512,2048,8" --vocab-size=32000 --generate=40000 --batch-tokens=25000 --steps=200 --warmup=45 --limit=10 --precisions=bf16)
+	lstm=(--generate=40000 --steps=200 --warmup=10 --limit=10 --precisions=bf16)
 else
 	cases=quick words=1000 bench=(csls train decode --model=tiny --words=1000 --samples=1)
 	training=("--shape=1,1,32,64,2" --vocab-size=500 --generate=300 --batch-tokens=200 --steps=3 --warmup=1 --precisions=fp32)
+	lstm=(--vocab-size=500 --generate=100 --steps=2 --warmup=1 --precisions=fp32 --layouts=packed)
 fi
 
 figures() { tee -a "$RESULTS/figures.txt"; }
@@ -70,6 +72,8 @@ step_bench() {
 step_train() { "$PYTHON" "$root/bench/train.py" --device="$DEVICE" "${training[@]}" --optimizers=adam | figures; }
 
 step_csls() { "$PYTHON" "$root/bench/torch_csls.py" --device="$DEVICE" --words="$words" | figures; }
+
+step_lstm() { "$PYTHON" "$root/bench/train.py" --device="$DEVICE" --presets=lstm "${lstm[@]}" --optimizers=adam | figures; }
 
 step_compile() {
 	"$PYTHON" "$root/bench/train.py" --device="$DEVICE" "${training[@]}" --optimizers=adam --compile --layouts=padded | figures
