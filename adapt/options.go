@@ -58,6 +58,9 @@ func (o Options) induces() bool { return o.Method != "copy" && o.Lexicon == "" }
 // vectorOptions are the skip-gram settings that go with the preset.
 func (o Options) vectorOptions() embed.Options {
 	v := embed.Defaults()
+	if o.Method != "dali" { // rare words that are mutual neighbours are mostly wrong, and better copied
+		v.MinCount = 5
+	}
 	if o.Preset == "tiny" { // a toy language has few words, all of them frequent
 		v.Dim, v.Window, v.Subsample = 32, 3, 0.01
 	}

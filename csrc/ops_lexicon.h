@@ -4,16 +4,13 @@
 
 #include "matrix.h"
 
-#define GD_LEXICON_OPERATORS(X) X(gather) X(svd) X(neighbours)
+#define GD_LEXICON_OPERATORS(X) X(unit_rows) X(svd) X(neighbours)
 
-// to[i] = from[ids[i]] + shift. With `unit` that is then scaled, in fp64, to length 1, unless it is 0.
-typedef struct gd_gather_args {
-  gd_matrix from;   // n x d, F32
-  gd_matrix ids;    // optional, 1 x m, I32. Without it ids[i] = i, and `to` may be `from`
+// x[i] += shift. Each row that is not then 0 is scaled, in fp64, to length 1.
+typedef struct gd_unit_rows_args {
+  gd_matrix x;      // m x d, F32
   gd_matrix shift;  // optional, 1 x d, F32
-  gd_matrix to;     // m x d, F32
-  int32_t unit;
-} gd_gather_args;
+} gd_unit_rows_args;
 
 // a = u diag(values) vt, worked out in fp64. The values fall and are not negative. u and vt are orthogonal
 // whatever the rank of a, which must be finite.

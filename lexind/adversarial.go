@@ -92,7 +92,7 @@ func (g *game) draw(to, from native.Matrix) {
 		ids[i] = g.random.Int32N(int32(min(from.Rows(), adversaryWords)))
 	}
 	g.SetInts(g.ids, ids)
-	g.Gather(native.Gather{From: from, IDs: g.ids, To: to})
+	g.Reorder(to, from, g.ids)
 }
 
 // judge draws new source words, and returns the gradient of the discriminator's loss on the batch's first rows,

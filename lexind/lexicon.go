@@ -57,6 +57,9 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
+		if number == 1 && strings.Count(line, "\r") > 1 {
+			return nil, fault.Input("%s:1: its lines end in CR alone; save it with LF or CRLF line ends", name)
+		}
 		if e, ok := parseEntry(line); ok {
 			lexicon = append(lexicon, e)
 		} else if skipped++; skipped == 1 {

@@ -30,7 +30,7 @@ func TestReadLexicon(t *testing.T) {
 }
 
 func TestALexiconWithoutPairsIsBadInput(t *testing.T) {
-	for text, message := range map[string]string{"\n": "words.txt is empty", "\nhaus,house\n": "words.txt:2: no line gives a pair"} {
+	for text, message := range map[string]string{"\n": "words.txt is empty", "a b\rc d\re f": "CR alone", "\nhaus,house\n": "words.txt:2: no line gives a pair"} {
 		_, err := readText(t.Context(), text)
 		require.ErrorIs(t, err, fault.ErrInput)
 		require.ErrorContains(t, err, message)

@@ -70,13 +70,13 @@ func (s *session) get(m native.Matrix) []float32 {
 func (s *session) pick(m native.Matrix, rows []int32) native.Matrix {
 	ids, picked := s.matrix(native.I32, 1, len(rows)), s.zeros(len(rows), m.Cols())
 	s.SetInts(ids, rows)
-	s.Gather(native.Gather{From: m, IDs: ids, To: picked})
+	s.Reorder(picked, m, ids)
 	return picked
 }
 
 // unit scales the rows of m to length 1, and returns m.
 func (s *session) unit(m native.Matrix) native.Matrix {
-	s.Gather(native.Gather{From: m, To: m, Unit: true})
+	s.UnitRows(m, native.Matrix{})
 	return m
 }
 
@@ -93,7 +93,7 @@ func (s *session) normalise(m native.Matrix) (varied bool) {
 		square += float64(mean[j]) * float64(mean[j])
 	}
 	s.SetFloats(shift, mean)
-	s.Gather(native.Gather{From: m, Shift: shift, To: m, Unit: true})
+	s.UnitRows(m, shift)
 	return square < 1-1e-5
 }
 

@@ -5,31 +5,12 @@ import "C"
 
 import "math"
 
-// Gather describes To[i] = From[IDs[i]] + Shift.
-type Gather struct {
-	From  Matrix // n x d, F32
-	IDs   Matrix // optional, 1 x m, I32. Without it IDs[i] = i, and To may be From
-	Shift Matrix // optional, 1 x d, F32
-	To    Matrix // m x d, F32
-	Unit  bool   // scale each row that is not 0 to length 1
-}
-
-// Gather picks and normalises rows.
-func (s *Stream) Gather(a Gather) {
-	c := s.begin("gather")
-	m, d := a.From.rows, a.From.cols
-	if !a.IDs.Absent() {
-		m = a.IDs.cols
-	}
-	args := C.gd_gather_args{
-		from:  c.matrix("From", a.From, F32, a.From.rows, d),
-		ids:   c.optional("IDs", a.IDs, I32, 1, m),
-		shift: c.optional("Shift", a.Shift, F32, 1, d),
-		to:    c.matrix("To", a.To, F32, m, d),
-		unit:  flag(a.Unit),
-	}
+// UnitRows adds shift (optional, 1 x d) to each row of x (m x d, F32), and scales those that are not 0 to length 1.
+func (s *Stream) UnitRows(x, shift Matrix) {
+	c := s.begin("unit_rows")
+	args := C.gd_unit_rows_args{x: c.matrix("x", x, F32, x.rows, x.cols), shift: c.optional("shift", shift, F32, 1, x.cols)}
 	if c.ok() {
-		c.done(C.call_gather(s.table, s.handle, &args))
+		c.done(C.call_unit_rows(s.table, s.handle, &args))
 	}
 }
 

@@ -1,4 +1,4 @@
-// Column sums, conversion, clearing and picking rows.
+// Column sums, conversion, clearing and scaling rows.
 #include "matmul.h"
 #include "reduce.h"
 
@@ -36,22 +36,17 @@ void zero(gd_device& device, const gd_zero_args& a) {
   });
 }
 
-void gather(gd_device& device, const gd_gather_args& a) {
-  const int32_t* ids = row<int32_t>(a.ids, 0);
-  require(std::all_of(ids, ids + a.ids.cols, [&](int32_t id) { return id >= 0 && id < a.from.rows; }),
-          "a row is outside its matrix");
-  parallel_rows(device, a.to, [&](int64_t i, auto) {
-    const int64_t d = a.to.cols;
-    const float *from = row(a.from, ids ? ids[i] : i), *shift = row(a.shift, 0);
-    float* to = row(a.to, i);
-    memmove(to, from, d * sizeof(float));
-    for (int64_t j = 0; shift && j < d; j++) to[j] += shift[j];
-    if (!a.unit) return;
+void unit_rows(gd_device& device, const gd_unit_rows_args& a) {
+  parallel_rows(device, a.x, [&](int64_t i, auto) {
+    const int64_t d = a.x.cols;
+    const float* shift = row(a.shift, 0);
+    float* x = row(a.x, i);
+    for (int64_t j = 0; shift && j < d; j++) x[j] += shift[j];
     double squares = 0;
 #pragma omp simd reduction(+ : squares) simdlen(16)
-    for (int64_t j = 0; j < d; j++) squares += double{to[j]} * to[j];
+    for (int64_t j = 0; j < d; j++) squares += double{x[j]} * x[j];
     const double scale = squares > 0 ? 1 / sqrt(squares) : 0;
-    for (int64_t j = 0; j < d; j++) to[j] *= scale;
+    for (int64_t j = 0; j < d; j++) x[j] *= scale;
   });
 }
 

@@ -130,7 +130,11 @@ void matmul_panels(gd_device& device, const gd_matmul_args& args, const PanelKer
   const int64_t wanted = device.threads == 1 ? 1 : 2 * device.threads;
   const int64_t height = ceil_div(m, kBlockRows) < wanted ? kBlockRows / 2 : kBlockRows;
   const int64_t down = ceil_div(m, height);
-  const int64_t parts = down >= wanted ? 1 : round_up(wanted / down, 2);
+  // A B too large for the last cache is taken in parts that fit, if they are wide enough to repay packing A
+  // again.
+  constexpr int64_t kCachedLines = (8 << 20) / sizeof(CacheLine), kLeastWidth = 2048;
+  const int64_t parts = std::max(down >= wanted ? 1 : round_up(wanted / down, 2),
+                                 std::min(ceil_div(b_lines, kCachedLines), n / kLeastWidth));
   const int64_t width = round_up(ceil_div(n, parts), 4 * kLanes);
   const int64_t tasks = down * ceil_div(n, width);
   // A thread claims its next task early, so that the kernel can fetch that part of A, unless the others could

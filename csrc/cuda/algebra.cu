@@ -57,22 +57,16 @@ __global__ void zero_kernel(gd_matrix x) {
 }
 
 // A warp has one row.
-__global__ void gather_kernel(gd_gather_args a, Fault bad_row) {
-  const int64_t i = warp_item(), d = a.to.cols;
-  if (i >= a.to.rows) return;
-  const int64_t id = a.ids.data ? row<int32_t>(a.ids, 0)[i] : i;
-  if (!within(id, a.from.rows)) return bad_row.raise();
-  const auto element = [&](int64_t j) {
-    return row(a.from, id)[j] + (a.shift.data ? row(a.shift, 0)[j] : 0.f);
-  };
-  double scale = 1;
-  if (a.unit) {
-    double squares = 0;
-    for (int64_t j = lane_index(); j < d; j += kWarp) squares += double{element(j)} * element(j);
-    squares = across_lanes(squares, Sum{});
-    scale = squares > 0 ? 1 / sqrt(squares) : 0;
-  }
-  for (int64_t j = lane_index(); j < d; j += kWarp) row(a.to, i)[j] = element(j) * scale;
+__global__ void unit_rows_kernel(gd_unit_rows_args a) {
+  const int64_t i = warp_item(), d = a.x.cols;
+  if (i >= a.x.rows) return;
+  float* x = row(a.x, i);
+  const auto shifted = [&](int64_t j) { return x[j] + (a.shift.data ? row(a.shift, 0)[j] : 0.f); };
+  double squares = 0;
+  for (int64_t j = lane_index(); j < d; j += kWarp) squares += double{shifted(j)} * shifted(j);
+  squares = across_lanes(squares, Sum{});
+  const double scale = squares > 0 ? 1 / sqrt(squares) : 0;
+  for (int64_t j = lane_index(); j < d; j += kWarp) x[j] = shifted(j) * scale;
 }
 
 }  // namespace
@@ -106,8 +100,8 @@ void zero(gd_device& device, const gd_zero_args& a) {
   });
 }
 
-void gather(gd_device& device, const gd_gather_args& a) {
-  launch(device, gather_kernel, warps_grid(a.to.rows), a, fault(device, "a row is outside its matrix"));
+void unit_rows(gd_device& device, const gd_unit_rows_args& a) {
+  launch(device, unit_rows_kernel, warps_grid(a.x.rows), a);
 }
 
 }  // namespace godali::cuda

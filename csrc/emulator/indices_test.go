@@ -41,7 +41,6 @@ func TestEveryOperatorRefusesBadIndices(t *testing.T) {
 		"embed_backward":     {places{tokens: {0}}, func(s *native.Stream) { s.EmbedBackward(embed, x, y) }},
 		"attention_forward":  {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AttentionForward(attention) }},
 		"attention_backward": {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AttentionBackward(attention, gradients) }},
-		"gather":             {places{pieces: {0, 1}}, func(s *native.Stream) { s.Gather(native.Gather{From: x, IDs: pieces, To: y}) }},
 		"additive_forward":   {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AdditiveForward(additive) }},
 		"additive_backward":  {places{spans: {0, 1, 2, 3}}, func(s *native.Stream) { s.AdditiveBackward(additive, byAdditive) }},
 		"reorder":            {places{pieces: {0, 1}}, func(s *native.Stream) { s.Reorder(y, x, pieces) }},

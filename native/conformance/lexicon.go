@@ -12,50 +12,38 @@ import (
 )
 
 func init() {
-	gatherCases()
+	unitRowsCases()
 	svdCases()
 }
 
-func gatherCases() {
-	add := func(name string, traits trait, m, d int, picks, unit bool) {
-		register("gather", name, traits|onlyF32, func(p *problem) { gatherProblem(p, m, d, picks, unit) })
+func unitRowsCases() {
+	add := func(name string, traits trait, m, d int, shifted bool) {
+		register("unit_rows", name, traits|onlyF32, func(p *problem) { unitRowsProblem(p, m, d, shifted) })
 	}
-	eachShape(func(name string, traits trait, m, d int) {
-		add(name, traits, m, d, true, false)
-		add(name+"_unit_in_place", traits, m, d, false, true)
-	})
-	add("shifted_unit", 0, 9, 45, true, true)
-	add("vectors", realistic, 20_000, 300, true, true)
+	eachShape(func(name string, traits trait, m, d int) { add(name, traits, m, d, false) })
+	add("shifted", quick, 9, 45, true)
+	add("vectors", realistic, 20_000, 300, true)
 }
 
-func gatherProblem(p *problem, m, d int, picks, unit bool) {
-	var from, to, ids, shift *operand
-	if picks {
-		from, to, shift = p.input("from", native.F32, m+3, d), p.output("to", native.F32, m, d), p.input("shift", native.F32, 1, d)
-		ids = p.given("ids", native.I32, 1, m, func(int, int) float64 { return float64(p.random.IntN(m + 3)) })
-	} else { // rows whose squares no float holds, and rows of zeros
-		scales := []float64{1, 1e30, 0, 1e-30}
-		from = p.updated(p.given("from", native.F32, m, d, func(i, _ int) float64 { return scales[i%4] * p.random.NormFloat64() }))
-		to = from
+func unitRowsProblem(p *problem, m, d int, shifted bool) {
+	scales := []float64{1, 1e30, 0, 1e-30} // rows whose squares no float holds, and rows of zeros
+	x := p.updated(p.given("x", native.F32, m, d, func(i, _ int) float64 { return scales[i%4] * p.random.NormFloat64() }))
+	var shift *operand
+	if shifted {
+		shift = p.input("shift", native.F32, 1, d)
 	}
-	p.run = func(s *native.Stream) {
-		s.Gather(native.Gather{From: from.matrix(), IDs: ids.matrix(), Shift: shift.matrix(), To: to.matrix(), Unit: unit})
-	}
+	p.run = func(s *native.Stream) { s.UnitRows(x.matrix(), shift.matrix()) }
 	p.reference = func() {
 		for i := range m {
-			id, scale := i, 1.0
-			if picks {
-				id = int(ids.at(0, i))
-			}
-			want := slices.Clone(from.row(id))
+			want, scale := slices.Clone(x.row(i)), 0.0
 			for j := range want {
 				want[j] += shift.at(0, j)
 			}
-			if squares := dot(want, want); unit && squares > 0 {
+			if squares := dot(want, want); squares > 0 {
 				scale = 1 / math.Sqrt(squares)
 			}
-			for j, x := range want {
-				to.expect(i, j, x*scale, 2*roundF32*math.Abs(x*scale))
+			for j, value := range want {
+				x.expect(i, j, value*scale, 2*roundF32*math.Abs(value*scale))
 			}
 		}
 	}
