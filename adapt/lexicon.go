@@ -94,7 +94,7 @@ func (r *run) readGlossary(ctx context.Context) (lexind.Lexicon, error) {
 		entries[i].Score = 1
 	}
 	found, swapped := map[int]bool{}, map[int]bool{}
-	targets, sources := glossary.New(pairsOf(entries), glossary.Target), glossary.New(pairsOf(entries), glossary.Source)
+	targets, sources := glossary.New(entries.Pairs(), glossary.Target), glossary.New(entries.Pairs(), glossary.Source)
 	for line, err := range readLines(ctx, r.in.target) {
 		if err != nil {
 			return nil, err
@@ -107,13 +107,6 @@ func (r *run) readGlossary(ctx context.Context) (lexind.Lexicon, error) {
 		}
 	}
 	return entries, r.reportCoverage(ctx, r.Glossary, len(entries), len(found), len(swapped), "")
-}
-
-func pairsOf(lexicon lexind.Lexicon) (pairs [][2]string) {
-	for _, e := range lexicon {
-		pairs = append(pairs, [2]string{e.Source, e.Target})
-	}
-	return pairs
 }
 
 // copyLexicon checks a lexicon that the user gave, and saves it at path in our own form.

@@ -50,7 +50,7 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 	if source.artifact, err = newArtifact(source.path); err != nil {
 		return nil, err
 	}
-	target, err := r.translate(ctx, "own-pairs", r.givenBase, source, pairsOf(r.glossary))
+	target, err := r.translate(ctx, "own-pairs", r.givenBase, source, r.glossary.Pairs())
 	if err != nil {
 		return nil, err
 	}

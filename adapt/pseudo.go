@@ -220,7 +220,7 @@ func (r *run) pseudo(ctx context.Context, lexicon *artifact) ([]artifact, error)
 	return r.do(ctx, stage{
 		name: "pseudo", version: 1, inputs: inputs, outputs: names,
 		build: func(dir string, report *Stage) error {
-			d := dictionary{terms: glossary.New(pairsOf(r.glossary), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized}
+			d := dictionary{terms: glossary.New(r.glossary.Pairs(), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized}
 			if lexicon != nil {
 				entries, err := readLexicon(ctx, lexicon.path)
 				if err != nil {

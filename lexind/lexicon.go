@@ -23,6 +23,14 @@ type Entry struct {
 // A Lexicon is a list of translations. A source word's first entry is its best.
 type Lexicon []Entry
 
+// Pairs lists the source and target of each entry, the form that a glossary takes.
+func (l Lexicon) Pairs() (pairs [][2]string) {
+	for _, e := range l {
+		pairs = append(pairs, [2]string{e.Source, e.Target})
+	}
+	return pairs
+}
+
 var separators = strings.NewReplacer("\t", " ", "\n", " ")
 
 // WriteTSV writes a line an entry, source<TAB>target<TAB>score, with no header.

@@ -143,8 +143,11 @@ func (r *ranking) round(last bool) error {
 		}
 		d := direction{
 			ranking: r, side: side, beliefs: beliefs, near: near, mapped: mapped, gaps: gaps,
-			nearest:    r.best(near[side], near[1-side], vectorCandidates, wanted),
-			morphology: clues.NewMorphology(text, r.text[1-side], beliefs[side]),
+			nearest: r.best(near[side], near[1-side], vectorCandidates, wanted),
+		}
+		morphology := clues.NewMorphology(text, r.text[1-side], beliefs[side])
+		for range r.threads {
+			d.relatives = append(d.relatives, morphology.NewRelatives())
 		}
 		if r.err() != nil {
 			return nil

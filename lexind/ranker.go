@@ -29,13 +29,13 @@ const (
 // A direction ranks the translations of one side's words.
 type direction struct {
 	*ranking
-	side       int
-	beliefs    [2]clues.Beliefs
-	near       [2]language
-	mapped     [2][]float32
-	nearest    lists
-	gaps       *clues.Gaps
-	morphology *clues.Morphology
+	side      int
+	beliefs   [2]clues.Beliefs
+	near      [2]language
+	mapped    [2][]float32
+	nearest   lists
+	gaps      *clues.Gaps
+	relatives []*clues.Relatives // one for each thread; each is as large as a vocabulary
 }
 
 // A question is a word, its candidates, and a row of clues for each.
@@ -99,11 +99,10 @@ func (d *direction) ask(q *question, relatives *clues.Relatives) {
 
 func (d *direction) askAll(questions []question, words []int32) []question {
 	questions = questions[:len(words)]
-	parallel.For(d.ctx, d.threads, len(words), func() func(int) {
-		relatives := d.morphology.NewRelatives()
+	parallel.For(d.ctx, d.threads, len(words), func(thread int) func(int) {
 		return func(i int) {
 			questions[i].word = words[i]
-			d.ask(&questions[i], relatives)
+			d.ask(&questions[i], d.relatives[thread])
 		}
 	})
 	return questions

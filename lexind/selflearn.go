@@ -28,7 +28,7 @@ func (p mapper) alikeInStructure() []match {
 		whiten, _ := p.roots(m)
 		similarities := p.product(plain(m), whiten, transposed(m)) // the root of m mᵀ
 		values := p.get(similarities)
-		parallel.For(p.ctx, p.threads, n, func() func(int) {
+		parallel.For(p.ctx, p.threads, n, func(int) func(int) {
 			return func(word int) { slices.Sort(values[word*n:][:n]) }
 		})
 		p.SetFloats(similarities, values)

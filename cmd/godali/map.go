@@ -56,7 +56,7 @@ func newMap() *cobra.Command {
 			o.Refinements = cmp.Or(int(*refinements), lexind.NoRefinement)
 		}
 		if seeded {
-			if o.Seed, err = lexind.ReadLexicon(ctx, *seedPath, corpus.ReadLines(ctx, *text, *seedPath)); err != nil {
+			if o.Seed, err = readDictionary(ctx, *text, *seedPath); err != nil {
 				return err
 			}
 		} else if *text != (corpus.Options{}) {

@@ -16,7 +16,6 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/lexind"
 )
 
 // pipePause is how long a pipe may be silent before the lines read so far are answered.
@@ -105,11 +104,8 @@ func readTerms(ctx context.Context, text corpus.Options, path string) (terms [][
 	if path == "-" {
 		return nil, fault.Input("--glossary needs a file: standard input holds the text to translate")
 	}
-	entries, err := lexind.ReadLexicon(ctx, path, corpus.ReadLines(ctx, text, path))
-	for _, e := range entries {
-		terms = append(terms, [2]string{e.Source, e.Target})
-	}
-	return terms, err
+	entries, err := readDictionary(ctx, text, path)
+	return entries.Pairs(), err
 }
 
 func printTranslations(w io.Writer, line int, list []gonmt.Translation, asJSON bool) error {

@@ -9,10 +9,7 @@ namespace {
 int check_spans(const gd_additive_forward_args& a) {
   int most = 0;
   for (int64_t s = 0; s < a.spans.rows; s++) {
-    const gd_span span = record<gd_span>(a.spans, s);
-    require(std::min({span.query_start, span.queries, span.key_start, span.keys}) >= 0 &&
-                span.queries <= a.q.rows - span.query_start && span.keys <= a.k.rows - span.key_start,
-            "a span is outside its matrices");
+    const gd_span span = checked_span(a.spans, s, a.q, a.k);
     require(span.keys <= a.weights.cols, "a span is longer than promised");
     most = std::max(most, span.queries);
   }

@@ -256,10 +256,7 @@ template <class F>
 void for_heads(gd_device& device, const gd_attention_forward_args& a, const F& f) {
   int longest = 0;
   for (int64_t s = 0; s < a.spans.rows; s++) {
-    const gd_span span = record<gd_span>(a.spans, s);
-    require(std::min({span.query_start, span.queries, span.key_start, span.keys}) >= 0 &&
-                span.queries <= a.q.rows - span.query_start && span.keys <= a.k.rows - span.key_start,
-            "a span is outside its matrices");
+    const gd_span span = checked_span(a.spans, s, a.q, a.k);
     longest = std::max({longest, span.queries, span.keys});
   }
   require(longest <= a.longest, "a span is longer than promised");

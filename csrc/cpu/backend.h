@@ -72,6 +72,15 @@ GD_INLINE R& record(const gd_matrix& m, int64_t i) {
   return *reinterpret_cast<R*>(row<int32_t>(m, i));
 }
 
+// Span s, which must lie within its queries and keys.
+inline gd_span checked_span(const gd_matrix& spans, int64_t s, const gd_matrix& q, const gd_matrix& k) {
+  const gd_span span = record<gd_span>(spans, s);
+  require(std::min({span.query_start, span.queries, span.key_start, span.keys}) >= 0 &&
+              span.queries <= q.rows - span.query_start && span.keys <= k.rows - span.key_start,
+          "a span is outside its matrices");
+  return span;
+}
+
 // Calls f with a value of m's element type, float or bf16.
 template <class F>
 void with_type(const gd_matrix& m, F f) {

@@ -60,7 +60,7 @@ func FindGaps(ctx context.Context, threads int, languages [2]*Language, beliefs 
 	var matches [2][][]int32 // for each sentence, those of the other language that either one chose
 	for side, x := range indexes {
 		matches[side] = make([][]int32, len(x.sentences))
-		parallel.For(ctx, threads, len(x.sentences), func() func(int) {
+		parallel.For(ctx, threads, len(x.sentences), func(int) func(int) {
 			m := newMatcher(x, indexes[1-side], bonds[side])
 			return func(n int) { matches[side][n] = m.nearest(n) }
 		})
@@ -71,7 +71,7 @@ func FindGaps(ctx context.Context, threads int, languages [2]*Language, beliefs 
 		}
 	}
 	found := make([][]gap, len(matches[0]))
-	parallel.For(ctx, threads, len(found), func() func(int) {
+	parallel.For(ctx, threads, len(found), func(int) func(int) {
 		m := newMatcher(indexes[0], indexes[1], bonds[0])
 		var gaps []gap
 		return func(n int) {
