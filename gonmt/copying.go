@@ -17,7 +17,9 @@ func (d *dataset) withRareSubwords(share float64, vocabulary int, firstText int3
 	random := rand.New(rand.NewPCG(seed, 1<<63))
 	below := make([]float64, vocabulary) // counts at first; then the weight of the ids up to each
 	for _, id := range d.ids {
-		below[id]++
+		if int(id) < vocabulary {
+			below[id]++
+		}
 	}
 	var total float64
 	for id, count := range below {
@@ -31,6 +33,9 @@ func (d *dataset) withRareSubwords(share float64, vocabulary int, firstText int3
 	var insertion []int32
 	for i := range d.len() {
 		source, target := d.pair(i)
+		if int(source[0]) >= vocabulary { // a tag stays first
+			out.ids, source = append(out.ids, source[0]), source[1:]
+		}
 		var at [2]int
 		insertion = insertion[:0]
 		if random.Float64() < share && max(len(source), len(target))+longestInsertion <= maxLength {

@@ -15,18 +15,23 @@ import (
 	"github.com/godali/godali/internal/progress"
 )
 
-// A dataset is a parallel corpus as subword ids, each sentence ending in EOS.
+// A dataset is a parallel corpus as subword ids, each sentence ending in EOS. A source may start with a tag.
 type dataset struct {
 	ids     []int32
 	starts  []int64  // of source 0, target 0, source 1, ..., and the end
-	tokens  [2]int64 // on each side
+	tokens  [2]int64 // on each side, without tags
 	skipped int      // pairs with a blank or over-long side
 }
 
 func newDataset() *dataset { return &dataset{starts: []int64{0}} }
 
 // read appends a corpus.
-func (d *dataset) read(ctx context.Context, c Corpus, subwords tokenizer, maxLength int) error {
+func (d *dataset) read(ctx context.Context, c Corpus, model *folder, maxLength int) error {
+	tag, err := model.tag(c.Domain)
+	if err != nil {
+		return fault.Input("the %s corpus: %w", c.Name, err)
+	}
+	subwords := model.subwords
 	encoders, eos := [2]textEncoder{subwords.encoder(sourceSide), subwords.encoder(targetSide)}, subwords.special().eos
 	before, skipped := d.len(), d.skipped
 	for pair, err := range c.Pairs {
@@ -34,10 +39,10 @@ func (d *dataset) read(ctx context.Context, c Corpus, subwords tokenizer, maxLen
 			return err
 		}
 		start := len(d.ids)
-		d.ids = append(encoders[sourceSide].Encode(d.ids, strings.TrimSpace(pair[sourceSide])), eos)
+		d.ids = append(encoders[sourceSide].Encode(append(d.ids, tag...), strings.TrimSpace(pair[sourceSide])), eos)
 		middle := len(d.ids)
 		d.ids = append(encoders[targetSide].Encode(d.ids, strings.TrimSpace(pair[targetSide])), eos)
-		source, target := middle-start, len(d.ids)-middle
+		source, target := middle-start-len(tag), len(d.ids)-middle
 		if min(source, target) == 1 || max(source, target) > maxLength {
 			d.ids = d.ids[:start]
 			d.skipped++

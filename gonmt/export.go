@@ -47,6 +47,9 @@ func Export(dir, format, out string) error {
 	if f.Architecture != "transformer" {
 		return fault.Input("%s is not a Transformer, and only those can be exported", dir)
 	}
+	if len(f.Domains) > 0 {
+		return fault.Input("%s has domain tags, which %s would not put before a sentence", dir, format)
+	}
 	return atomicfile.WriteDir(out, func(tmp string) error {
 		config, err := export(f, tmp)
 		if err != nil {

@@ -20,6 +20,7 @@ const (
 	weightsFile   = "model.safetensors"
 	formatName    = "godali-model"
 	formatVersion = 2
+	taggedVersion = 3 // only of a model with domain tags, so that older readers open all others
 )
 
 // Config is what a model folder says of its model.
@@ -34,6 +35,10 @@ type Config struct {
 	SourceVocabulary int       `json:"source_vocabulary,omitempty"` // where it is separate
 	MaxLength        int       `json:"max_length"`                  // of a training sentence, in subwords; longer input is split
 	LengthRatio      float64   `json:"length_ratio"`                // target subwords for each source subword, in training
+	// Domains names the model's tags, whose embeddings follow those of the source's subwords.
+	Domains []string `json:"domains,omitempty"`
+	// Domain is the tag that a sentence gets unless another is asked for. Empty means none.
+	Domain string `json:"domain,omitempty"`
 	// Weights names the files of weights, where the folder holds an ensemble.
 	Weights  []string `json:"weights,omitempty"`
 	Decoding Decoding `json:"decoding,omitzero"`
@@ -51,7 +56,7 @@ func ReadConfig(dir string) (Config, error) {
 	err = json.Unmarshal(text, &c)
 	c.Tokenizer = cmp.Or(c.Tokenizer, bpeKind) // the only kind in version 1
 	switch {
-	case c.Format == formatName && c.Version > formatVersion:
+	case c.Format == formatName && c.Version > taggedVersion:
 		return c, fault.Input("%s: format version %d needs a newer godali", path, c.Version)
 	case err != nil:
 	case c.Format != formatName || c.Version < 1 || c.Architecture != c.Shape.family():
@@ -75,7 +80,7 @@ func (c Config) check() error {
 	if slices.ContainsFunc(c.Weights, func(name string) bool { return name != filepath.Base(name) }) {
 		return fault.Input("weights must name files of the folder")
 	}
-	return cmp.Or(c.Decoding.check(), c.Shape.check())
+	return cmp.Or(c.Decoding.check(), c.Shape.check(), c.checkDomains())
 }
 
 func (c Config) weightFiles() []string {
@@ -85,7 +90,13 @@ func (c Config) weightFiles() []string {
 	return c.Weights
 }
 
-// vocabularies counts the ids of each side.
+func (c Config) newLayout() *layout {
+	rows := c.vocabularies()
+	rows[sourceSide] += len(c.Domains)
+	return newLayout(c.Shape, rows)
+}
+
+// vocabularies counts the subwords of each side.
 func (c Config) vocabularies() [2]int {
 	if c.Shape.SeparateVocabularies {
 		return [2]int{c.SourceVocabulary, c.Vocabulary}
@@ -108,7 +119,10 @@ func newFolder(c Config, subwords tokenizer) *folder {
 	if c.Shape.SeparateVocabularies {
 		c.SourceVocabulary = subwords.sizes()[sourceSide]
 	}
-	return &folder{Config: c, subwords: subwords, layout: newLayout(c.Shape, c.vocabularies())}
+	if len(c.Domains) > 0 {
+		c.Version = taggedVersion
+	}
+	return &folder{Config: c, subwords: subwords, layout: c.newLayout()}
 }
 
 // tensors gives a Transformer's weights by name, as views to read or to fill. A new folder's start at 0.

@@ -64,7 +64,7 @@ func TestImportedLogitsAreThoseOfTransformers(t *testing.T) {
 		f, err := readFolder(dir)
 		require.NoError(t, err)
 		data := newDataset()
-		err = data.read(t.Context(), Corpus{Pairs: stream(want.Pairs)}, f.subwords, f.MaxLength)
+		err = data.read(t.Context(), Corpus{Pairs: stream(want.Pairs)}, f, f.MaxLength)
 		require.NoError(t, err)
 		var plan native.Buffer
 		n := planNetwork(&plan, f.layout, native.F32, true)

@@ -62,7 +62,7 @@ type layout struct {
 	matrixSize, size int
 }
 
-// newLayout lays out a model whose source and target have that many subwords.
+// newLayout lays out a model whose source and target have that many ids.
 func newLayout(shape Shape, vocabularies [2]int) *layout {
 	l := &layout{Shape: shape, vocabulary: vocabularies[targetSide]}
 	if l.Recurrent {
@@ -75,6 +75,9 @@ func newLayout(shape Shape, vocabularies [2]int) *layout {
 		l.size += p.size()
 	}
 	l.matrixSize = l.others[0].offset
+	if output := *l.projection.weight; output.rows > l.vocabulary { // it is tied to embeddings that end in tags
+		output.rows, l.projection.weight = l.vocabulary, &output
+	}
 	return l
 }
 
@@ -82,7 +85,11 @@ func (l *layout) parameters() []*parameter { return slices.Concat(l.matrices, l.
 
 // newEmbeddings adds a table for each side, or one for both.
 func (l *layout) newEmbeddings(vocabularies [2]int, width int, sd float64) {
-	l.embeddings[targetSide] = l.newTable("embedding.weight", vocabularies[targetSide], width, sd)
+	rows := vocabularies[targetSide]
+	if !l.SeparateVocabularies {
+		rows = vocabularies[sourceSide]
+	}
+	l.embeddings[targetSide] = l.newTable("embedding.weight", rows, width, sd)
 	l.embeddings[sourceSide] = l.embeddings[targetSide]
 	if l.SeparateVocabularies {
 		l.embeddings[sourceSide] = l.newTable("source_embedding.weight", vocabularies[sourceSide], width, sd)
@@ -121,7 +128,7 @@ func (l *layout) freeze(names string) error {
 	slices.Sort(groups)
 	for name := range strings.SplitSeq(names, ",") {
 		found := false
-		for _, p := range l.parameters() {
+		for _, p := range append(l.parameters(), l.projection.weight) {
 			if strings.HasPrefix(p.name+".", strings.TrimSpace(name)+".") {
 				p.frozen, found = true, true
 			}

@@ -16,6 +16,7 @@ type Model struct {
 	subwords tokenizer
 	device   *native.Device
 	members  []decodable
+	configs  []Config // of each member
 	plans    []*native.Buffer
 }
 
@@ -44,9 +45,10 @@ func LoadEnsemble(device *native.Device, dirs []string, precision string) (_ *Mo
 	reading.Go(func() { m.subwords, subwordsErr = sharedSubwords(dirs, configs) })
 	for i, c := range configs {
 		m.config.MaxLength = min(m.config.MaxLength, c.MaxLength)
-		layout := newLayout(c.Shape, c.vocabularies())
+		layout := c.newLayout()
 		for _, name := range c.weightFiles() {
 			if err == nil {
+				m.configs = append(m.configs, c)
 				err = m.addFile(layout, filepath.Join(dirs[i], name), working)
 			}
 		}
@@ -95,7 +97,7 @@ func sharedSubwords(dirs []string, configs []Config) (first tokenizer, _ error) 
 
 // loadFolder puts a model that is in memory on a device.
 func loadFolder(device *native.Device, f *folder, working native.Type) (*Model, error) {
-	m := &Model{config: f.Config, subwords: f.subwords, device: device}
+	m := &Model{config: f.Config, configs: []Config{f.Config}, subwords: f.subwords, device: device}
 	err := m.add(f.layout, products{working, false}, func(u *uploader) error {
 		for _, p := range f.layout.parameters() {
 			u.put(p, 0, f.weights[p.offset:][:p.size()], p.stride())

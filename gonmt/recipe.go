@@ -81,6 +81,8 @@ type Recipe struct {
 	Smoothing   float64 `json:"label_smoothing"`
 	// CopyShare of the pairs get a few rare subwords put into both sides, which teaches a new model to copy.
 	CopyShare float64 `json:"copy_share"`
+	// Blend is the share of the base's weights in those that fine-tuning writes. New tags stay as trained.
+	Blend float64 `json:"blend,omitempty"`
 }
 
 // Preset returns a named recipe: "small" (also ""), which two cores train in 10 to 30
@@ -147,6 +149,8 @@ func (r Recipe) Check() error {
 		return fault.Input("the learning rate and the clipping norm must be above 0")
 	case !share(r.Warmup) || !share(r.WeightDecay) || !share(r.Smoothing) || !share(r.CopyShare) || !share(r.Dropout) && r.Dropout != AutoDropout:
 		return fault.Input("warm-up, weight decay, dropout, label smoothing and the copy share must be at least 0 and below 1")
+	case !share(r.Blend):
+		return fault.Input("the base's share of a blend must be at least 0 and below 1")
 	}
 	return cmp.Or(r.checkCourse(), r.Decoding.into("").check(), r.check())
 }

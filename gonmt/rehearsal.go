@@ -81,7 +81,7 @@ func RehearseTranslation(device *native.Device, r Recipe, precision string, sent
 	for i := range parts {
 		parts[i].source, _ = data.pair(i)
 	}
-	t := m.newTranslator(TranslateOptions{Beam: beam})
+	t := m.newTranslator(TranslateOptions{Beam: beam}, nil)
 	rehearsal := &Rehearsal{Type: working, close: func() { m.free(&t.plan); m.Close() }}
 	rehearsal.round = func(ctx context.Context, rounds int) (w Work, err error) {
 		source, target := model.layout.tokenWeights()

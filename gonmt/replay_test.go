@@ -27,7 +27,7 @@ func TestDecoderShrinksToFitTheCard(t *testing.T) {
 	require.NoError(t, err)
 	model, err := loadFolder(device, folder, working)
 	require.NoError(t, err)
-	bytes := model.newTranslator(TranslateOptions{}).plan.Bytes()
+	bytes := model.newTranslator(TranslateOptions{}, nil).plan.Bytes()
 	assert.Less(t, bytes, device.Info().FreeMemory/2)
 	assert.Greater(t, bytes, device.Info().FreeMemory/5)
 }

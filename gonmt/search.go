@@ -15,6 +15,7 @@ const askedTokens = 16
 type searcher struct {
 	searchRules
 	decoders    []decoder
+	tags        [][]int32     // that start a source, for each decoder; may be nil
 	ids, scores native.Matrix // each hypothesis's k best next tokens, then those that it asked for
 	k           int
 
@@ -43,10 +44,15 @@ func (d *searcher) firstAsked() int { return (d.k + 3) &^ 3 }
 func (d *searcher) search(ctx context.Context, s *native.Stream, tasks []task) ([][]result, error) {
 	beams, sources := make([]beam, len(tasks)), make([][]int32, len(tasks))
 	for i, t := range tasks {
-		beams[i], sources[i] = newBeam(t, &d.searchRules), t.source
+		beams[i] = newBeam(t, &d.searchRules)
 	}
 	end := s.Range("encode")
-	for _, member := range d.decoders {
+	for m, member := range d.decoders {
+		for i, t := range tasks {
+			if sources[i] = t.source; d.tags != nil {
+				sources[i] = slices.Concat(d.tags[m], t.source)
+			}
+		}
 		member.begin(s, sources)
 	}
 	end()

@@ -31,8 +31,13 @@ type TrainOptions struct {
 	Mix []Corpus
 	// Dev, if not nil, picks the weights that are kept and lets training stop early.
 	Dev iter.Seq2[[2]string, error]
+	// DevMix holds corpora that are joined with Dev, or in its place, into that one dev set. Their weights are not used.
+	DevMix []Corpus
 	// Watch holds more dev sets, which are scored beside Dev and decide nothing. They show what is being forgotten.
 	Watch []Corpus
+	// Domain is the tag that the model gives a sentence by default: one of Mix's or the base's, or "" for none.
+	// Train and Dev are never tagged.
+	Domain string
 	// Base is a model folder to fine-tune, with its own shape and subwords. Empty starts from nothing.
 	Base string
 	// Tokenizer is a file of subwords for a new model. Empty learns them from Train.
@@ -52,6 +57,8 @@ type Corpus struct {
 	Pairs iter.Seq2[[2]string, error]
 	// Weight is how often a pass of training shows each pair; a fraction is drawn anew for each pass. 0 means 1.
 	Weight float64
+	// Domain, unless empty, starts each source sentence with the reserved token <2Domain>. See [CheckDomain].
+	Domain string
 }
 
 const maxWeight = 1000
@@ -61,6 +68,13 @@ func (o TrainOptions) corpora() []Corpus {
 		return o.Mix
 	}
 	return append([]Corpus{{Name: "training", Pairs: o.Train}}, o.Mix...)
+}
+
+func (o TrainOptions) devCorpora() []Corpus {
+	if o.Dev == nil {
+		return o.DevMix
+	}
+	return append([]Corpus{{Name: "dev", Pairs: o.Dev}}, o.DevMix...)
 }
 
 func (o TrainOptions) allPairs(yield func([2]string, error) bool) {
@@ -74,23 +88,42 @@ func (o TrainOptions) allPairs(yield func([2]string, error) bool) {
 }
 
 func (o TrainOptions) check() error {
-	r := o.Recipe
+	r, noDev := o.Recipe, len(o.devCorpora()) == 0
 	switch {
-	case len(o.corpora()) == 0 || o.Out == "" || slices.ContainsFunc(slices.Concat(o.Mix, o.Watch), func(c Corpus) bool { return c.Pairs == nil }):
+	case len(o.corpora()) == 0 || o.Out == "" || slices.ContainsFunc(slices.Concat(o.Mix, o.DevMix, o.Watch), func(c Corpus) bool { return c.Pairs == nil }):
 		return fault.Input("training needs sentence pairs and a folder to write")
 	case slices.ContainsFunc(o.Mix, func(c Corpus) bool { return !(c.Weight >= 0 && c.Weight <= maxWeight) }):
 		return fault.Input("a corpus's weight must be above 0 and at most %d", maxWeight)
-	case r.Tokens == 0 && (o.Dev == nil || r.Patience == 0):
+	case r.Tokens == 0 && (noDev || r.Patience == 0):
 		return fault.Input("without a token budget only early stopping ends training, and it needs a dev set and patience")
-	case o.Dev == nil && (len(r.measures()) > 1 || len(o.Watch) > 0):
+	case noDev && (len(r.measures()) > 1 || len(o.Watch) > 0):
 		return fault.Input("stopping on BLEU, keeping an ensemble and watching other dev sets each need a dev set")
+	case r.Blend > 0 && o.Base == "":
+		return fault.Input("blending needs a base model to fine-tune")
 	}
 	for i, c := range o.Watch {
 		if slices.ContainsFunc(o.Watch[:i], func(other Corpus) bool { return other.Name == c.Name }) {
 			return fault.Input("two dev sets are named %q", c.Name)
 		}
 	}
-	return r.Check()
+	return cmp.Or(r.Check(), o.checkDomains())
+}
+
+// checkDomains refuses bad names, and tags that neither the base nor the training corpora have.
+func (o TrainOptions) checkDomains() (err error) {
+	var c Config
+	if o.Base != "" {
+		if c, err = ReadConfig(o.Base); err != nil {
+			return err
+		}
+	}
+	c = c.withDomains(o)
+	for _, dev := range slices.Concat(o.DevMix, o.Watch) {
+		if _, err := c.tag(dev.Domain); err != nil {
+			return fault.Input("the dev corpus %s: %w", dev.Name, err)
+		}
+	}
+	return c.checkDomains()
 }
 
 // A Summary records how a model was trained.
@@ -110,6 +143,8 @@ type Summary struct {
 	// Mean scores the mean of the last checkpoints, and Averaged counts them if that is what was kept.
 	Mean     *Validation `json:"mean,omitempty"`
 	Averaged int         `json:"averaged,omitempty"`
+	// Blended scores the weights after [Recipe].Blend.
+	Blended *Validation `json:"blended,omitempty"`
 	// Seconds is the time that this call spent in the loop. It is left out of the model folder,
 	// which is the same on every run.
 	Seconds float64 `json:"seconds,omitempty"`
@@ -134,11 +169,11 @@ func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary
 	}
 	defer saves.close()
 
-	model, err := startingModel(ctx, o)
+	base, err := startingModel(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	t, err := newTrainer(ctx, device.Info(), working, model, o)
+	t, err := newTrainer(ctx, device.Info(), working, base, o)
 	if err != nil {
 		return nil, err
 	}
@@ -149,8 +184,8 @@ func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary
 		return nil, err
 	}
 	elapsed := time.Since(start)
-	model.Training = &t.Summary
-	if err := model.write(o.Out); err != nil {
+	t.model.Training = &t.Summary
+	if err := t.model.write(o.Out); err != nil {
 		return nil, err
 	}
 	saves.keepLatest(0)
@@ -190,41 +225,37 @@ func startingModel(ctx context.Context, o TrainOptions) (f *folder, err error) {
 	return newFolder(Config{Langs: o.Langs, Shape: o.Recipe.Shape, Tokenizer: bpeKind}, subwords), nil
 }
 
-// readDevs reads the dev sets.
+// readDevs reads the dev set that decides, and those that are watched.
 func (t *trainer) readDevs(ctx context.Context, o TrainOptions) error {
-	if o.Dev == nil {
+	if len(o.devCorpora()) == 0 {
 		return nil
 	}
-	for _, c := range append([]Corpus{{Name: "dev", Pairs: o.Dev}}, o.Watch...) {
-		dev := devSet{name: c.Name, data: newDataset()}
-		for pair, err := range c.Pairs {
-			if err != nil {
-				return err
-			}
-			dev.text = append(dev.text, pair)
+	err := t.readDev(ctx, "dev", o.devCorpora(), o.Recipe.MaxLength)
+	for _, c := range o.Watch {
+		if err == nil {
+			err = t.readDev(ctx, c.Name, []Corpus{c}, o.Recipe.MaxLength)
 		}
-		c.Pairs = eachPair(dev.text)
-		if err := dev.data.read(ctx, c, t.model.subwords, o.Recipe.MaxLength); err != nil {
-			return err
-		}
-		t.devs = append(t.devs, dev)
 	}
-	return nil
+	return err
 }
 
 // newTrainer reads the corpora and plans the device's memory.
-func newTrainer(ctx context.Context, info native.Info, working native.Type, model *folder, o TrainOptions) (*trainer, error) {
+func newTrainer(ctx context.Context, info native.Info, working native.Type, base *folder, o TrainOptions) (*trainer, error) {
+	model := base.grown(base.withDomains(o), o.Seed)
 	if err := model.layout.freeze(o.Recipe.Freeze); err != nil {
 		return nil, err
 	}
 	t := &trainer{model: model, validated: -1, kept: map[string][]float32{}}
+	if o.Recipe.Blend > 0 {
+		t.base = base
+	}
 	if err := t.readDevs(ctx, o); err != nil {
 		return nil, err
 	}
 	data, portions := newDataset(), []portion(nil)
 	for _, c := range o.corpora() {
 		first := data.len()
-		if err := data.read(ctx, c, model.subwords, o.Recipe.MaxLength); err != nil {
+		if err := data.read(ctx, c, model, o.Recipe.MaxLength); err != nil {
 			return nil, err
 		}
 		pairs := data.len() - first
@@ -251,7 +282,8 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, mode
 	}
 	ratio := float64(data.tokens[1]) / float64(data.tokens[0])
 	model.MaxLength, model.LengthRatio = max(model.MaxLength, o.Recipe.MaxLength), max(model.LengthRatio, ratio)
-	if err := t.planMemory(info, working, ratio); err != nil {
+	sourceRows := int64(len(data.ids)) - data.tokens[targetSide] // with the tags
+	if err := t.planMemory(info, working, float64(data.tokens[targetSide])/float64(sourceRows)); err != nil {
 		return nil, err
 	}
 	if model.weights == nil {
@@ -264,11 +296,15 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, mode
 // key names everything that a checkpoint's future depends on, except the device and its precision.
 func (t *trainer) key() string {
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%+v %d %v", t.Recipe, t.Seed, t.sampler.portions) // a hash never fails
+	// What is not used adds nothing, so that a stored checkpoint keeps its key.
+	recipe := strings.Replace(fmt.Sprintf("%+v", t.Recipe), " Blend:0}", "}", 1)
+	_, _ = fmt.Fprintf(h, "%s %d %v%s", recipe, t.Seed, t.sampler.portions, strings.Join(t.model.Domains, " ")) // a hash never fails
 	digest(h, t.model.weights)
 	digest(h, t.sampler.data.ids)
 	for _, dev := range t.devs {
-		_, _ = fmt.Fprintf(h, "%q %q", dev.name, dev.text)
+		for _, text := range dev.text {
+			_, _ = fmt.Fprintf(h, "%q %q%s", dev.name, text.pairs, text.domain)
+		}
 	}
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }

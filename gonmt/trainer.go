@@ -26,6 +26,7 @@ type trainer struct {
 	validated int                  // the step whose weights were last validated
 	kept      map[string][]float32 // weights that may yet be wanted
 	model     *folder              // with the weights that it starts from, and at last with the result
+	base      *folder              // where the result is blended with it
 	sampler   sampler
 	devs      []devSet // the first decides
 	log       eventLog
@@ -56,7 +57,7 @@ func (t *trainer) planMemory(info native.Info, working native.Type, ratio float6
 		n := planNetwork(t.plan, t.model.layout, working, true)
 		n.recorded = info.Graphs
 		t.optimiser = planOptimiser(t.plan, n, r)
-		t.objective = planObjective(t.plan, n, rows, r.MaxLength, info.TileBytes)
+		t.objective = planObjective(t.plan, n, rows, r.MaxLength+t.model.tagRoom(), info.TileBytes)
 		t.objective.smoothing, t.objective.start = float32(r.Smoothing), t.model.subwords.special().start
 		switch need := t.plan.Bytes() + beside.Bytes(); {
 		case need <= room:

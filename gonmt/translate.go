@@ -47,6 +47,8 @@ type TranslateOptions struct {
 	// Glossary holds (source, target) words or phrases. Wherever a line holds a source, in any case and
 	// the longest first, each of its translations holds the target, spelt as given.
 	Glossary [][2]string
+	// Domain picks one of the model's tags. "" means its default.
+	Domain string
 
 	// Batch is the most sentences that are searched at once. 0 suits the device.
 	Batch int
@@ -98,11 +100,12 @@ func (m *Model) Translate(ctx context.Context, lines iter.Seq2[string, error], o
 func (m *Model) Search(ctx context.Context, lines iter.Seq2[string, error], o TranslateOptions) iter.Seq2[[]Translation, error] {
 	return func(yield func([]Translation, error) bool) {
 		s, err := m.newSplitter(o.Glossary)
-		if err = cmp.Or(o.Check(), err); err != nil {
+		tags, tagErr := m.tags(o.Domain)
+		if err = cmp.Or(o.Check(), tagErr, err); err != nil {
 			yield(nil, err)
 			return
 		}
-		t := m.newTranslator(o)
+		t := m.newTranslator(o, tags)
 		defer m.free(&t.plan)
 		var w window
 		flush := func() bool {

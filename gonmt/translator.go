@@ -22,22 +22,27 @@ const (
 type translator struct {
 	*Model
 	TranslateOptions // with the defaults filled in
+	tagRoom          int
 	limit            batchLimit
 	plan             native.Buffer
 	searcher         *searcher
 }
 
-func (m *Model) newTranslator(o TranslateOptions) *translator {
+// newTranslator takes each member's tag, or nil.
+func (m *Model) newTranslator(o TranslateOptions, tags [][]int32) *translator {
 	o.Beam = cmp.Or(o.Beam, max(o.NBest, cmp.Or(m.config.Decoding.Beam, DefaultBeam)))
 	o.LengthCap = cmp.Or(o.LengthCap, m.config.Decoding.LengthCap)
 	o.NBest = max(o.NBest, 1)
 	t := &translator{Model: m, TranslateOptions: o}
+	for _, tag := range tags {
+		t.tagRoom = max(t.tagRoom, len(tag))
+	}
 	rules := searchRules{m.subwords.special(), o.Beam, *cmp.Or(o.LengthPenalty, new(1.0))}
 	widest, longest := o.Beam, t.maxLength(m.config.MaxLength)
 	if o.Glossary != nil {
 		widest, longest = max(widest, termsWidth), min(longest+m.config.MaxLength, maxPositions)
 	}
-	longest = max(longest, m.config.MaxLength)
+	longest = max(longest, m.config.MaxLength+t.tagRoom)
 	// As many rows as keep their logits within the device's tile.
 	rows := max(fewestRows, int(m.device.Info().TileBytes)/(4*m.config.Vocabulary))
 	if o.Batch > 0 {
@@ -48,6 +53,7 @@ func (m *Model) newTranslator(o TranslateOptions) *translator {
 		t.limit = batchLimit{rows: rows, sourceRows: max(64*rows/o.Beam, longest), slots: max(128*rows, widest*longest), length: longest}
 		k := min(rules.continuations(o.Beam), m.config.Vocabulary)
 		t.searcher = planSearcher(&t.plan, m.members, t.limit, rules, k, o.Glossary != nil)
+		t.searcher.tags = tags
 		if t.plan.Bytes() <= (m.device.Info().FreeMemory-m.bytes())/2 || rows == widest {
 			return t
 		}
@@ -141,7 +147,7 @@ func (t *translator) nextBatch(tasks []task, order []int) (batch []task) {
 	var used batchLimit
 	for _, i := range order {
 		used.rows += tasks[i].width
-		used.sourceRows += len(tasks[i].source)
+		used.sourceRows += len(tasks[i].source) + t.tagRoom
 		used.slots += tasks[i].width * tasks[i].maxLength
 		if used.rows > t.limit.rows || used.sourceRows > t.limit.sourceRows || used.slots > t.limit.slots {
 			break

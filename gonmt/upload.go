@@ -46,9 +46,15 @@ func (u *uploader) put(p *parameter, firstRow int, values []float32, stride int)
 	}
 	whole, end := home.Reshape(p.rows, p.stride()), firstRow+len(values)/stride
 	u.s.SetFloats(whole.RowRange(firstRow, end).ColRange(0, stride), values)
-	if end == p.rows && (isLayer || p == u.projection.weight) {
-		u.s.SetConstant(u.operand(p), whole.ColRange(0, p.cols), u.int8s)
+	if end < p.rows {
+		return
 	}
+	if output := u.projection.weight; p.offset == output.offset {
+		p = output
+	} else if !isLayer {
+		return
+	}
+	u.s.SetConstant(u.operand(p), whole.Top(p.rows).ColRange(0, p.cols), u.int8s)
 }
 
 // add makes a member of the weights that read gives to an uploader.

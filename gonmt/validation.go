@@ -47,7 +47,33 @@ type Validation struct {
 type devSet struct {
 	name string
 	data *dataset
-	text [][2]string // for BLEU: all pairs, however long
+	text []devText // for BLEU
+}
+
+// A devText is all the pairs of a corpus, however long.
+type devText struct {
+	domain string
+	pairs  [][2]string
+}
+
+// readDev joins corpora into a dev set.
+func (t *trainer) readDev(ctx context.Context, name string, corpora []Corpus, maxLength int) error {
+	dev := devSet{name: name, data: newDataset()}
+	for _, c := range corpora {
+		text := devText{domain: c.Domain}
+		for pair, err := range c.Pairs {
+			if err != nil {
+				return err
+			}
+			text.pairs = append(text.pairs, pair)
+		}
+		c.Pairs, dev.text = eachPair(text.pairs), append(dev.text, text)
+		if err := dev.data.read(ctx, c, t.model, maxLength); err != nil {
+			return err
+		}
+	}
+	t.devs = append(t.devs, dev)
+	return nil
 }
 
 // The weights that training keeps on the host are named by these and by the measures, whose best they are.
@@ -130,7 +156,7 @@ func (t *trainer) score(ctx context.Context, device *native.Device, weights []fl
 	var model *Model
 	if slices.Contains(t.Recipe.measures(), ByBLEU) && finite(weights) {
 		f := *t.model
-		f.weights = weights
+		f.weights, f.Domain = weights, "" // each dev corpus has its own tag, or none
 		var err error
 		if model, err = loadFolder(device, &f, t.optimiser.working); err != nil {
 			return v, err
@@ -168,11 +194,16 @@ func (t *trainer) scoreOn(ctx context.Context, device *native.Device, dev devSet
 		return score, err
 	}
 	var translations, references []string
-	for line, err := range model.Translate(ctx, corpus.Side(eachPair(dev.text), sourceSide), TranslateOptions{Beam: 1}) {
-		if err != nil {
-			return score, err
+	for _, text := range dev.text {
+		for line, err := range model.Translate(ctx, corpus.Side(eachPair(text.pairs), sourceSide), TranslateOptions{Beam: 1, Domain: text.domain}) {
+			if err != nil {
+				return score, err
+			}
+			translations = append(translations, line)
 		}
-		translations, references = append(translations, line), append(references, dev.text[len(references)][targetSide])
+		for _, pair := range text.pairs {
+			references = append(references, pair[targetSide])
+		}
 	}
 	result, err := metric.Corpus(metric.Options{Lang: t.model.Langs[targetSide]}, translations, references)
 	*score.BLEU = result.BLEU
@@ -228,11 +259,48 @@ func (t *trainer) choose(ctx context.Context, device *native.Device) (err error)
 	} else if len(t.devs) > 0 {
 		progress.Logf(ctx, "keeping the weights of step %d of %d, which have the best dev %s", t.KeptStep, t.Steps, r.StopOn)
 	}
+	if err == nil && r.Blend > 0 {
+		err = t.blend(ctx, device)
+	}
 	return err
 }
 
+// blend moves the chosen weights back towards the base's, and scores the result.
+func (t *trainer) blend(ctx context.Context, device *native.Device) (err error) {
+	f, share := t.model, float32(t.Recipe.Blend)
+	blended := func(weights []float32) []float32 {
+		weights = slices.Clone(weights) // members may be one and the same
+		t.base.eachShared(f.layout, weights, func(base, tuned []float32) {
+			for i := range tuned {
+				tuned[i] += share * (base[i] - tuned[i])
+			}
+		})
+		return weights
+	}
+	f.weights = blended(f.weights)
+	for file, weights := range f.members {
+		f.members[file] = blended(weights)
+	}
+	if len(t.devs) > 0 {
+		t.Blended, err = t.scoreOther(ctx, device, f.weights, "blend", "blend with the base")
+	}
+	return err
+}
+
+// scoreOther puts other weights on the device, once training is over, and logs their scores as that event.
+func (t *trainer) scoreOther(ctx context.Context, device *native.Device, weights []float32, event, label string) (*Validation, error) {
+	if err := device.Run(func(s *native.Stream) error { t.optimiser.load(s, weights); return nil }); err != nil {
+		return nil, err
+	}
+	v, err := t.score(ctx, device, weights, label)
+	if err == nil {
+		t.log.write(event, v)
+	}
+	return &v, err
+}
+
 // average takes the mean of the recent weights, unless the dev set finds it worse than the best.
-func (t *trainer) average(ctx context.Context, device *native.Device) error {
+func (t *trainer) average(ctx context.Context, device *native.Device) (err error) {
 	n := min(t.Recipe.Average, (t.Steps-1)/t.Recipe.ValidateEvery+1)
 	mean := make([]float32, t.optimiser.size)
 	for k := range n { // a running mean leaves weights that never moved exactly as they are
@@ -241,16 +309,9 @@ func (t *trainer) average(ctx context.Context, device *native.Device) error {
 		}
 	}
 	if len(t.devs) > 0 {
-		if err := device.Run(func(s *native.Stream) error { t.optimiser.load(s, mean); return nil }); err != nil {
+		t.Mean, err = t.scoreOther(ctx, device, mean, "average", fmt.Sprintf("mean of %d", n))
+		if err != nil || t.Validations[t.best(t.Recipe.StopOn)].beats(t.Mean.Score, t.Recipe.StopOn) {
 			return err
-		}
-		v, err := t.score(ctx, device, mean, fmt.Sprintf("mean of %d", n))
-		if err != nil {
-			return err
-		}
-		t.log.write("average", v)
-		if t.Mean = &v; t.Validations[t.best(t.Recipe.StopOn)].beats(v.Score, t.Recipe.StopOn) {
-			return nil
 		}
 	}
 	t.model.weights, t.KeptStep, t.Averaged = mean, t.Steps, n

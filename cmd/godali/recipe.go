@@ -50,6 +50,7 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		override(cmd, f.Float64Var, &r.Dropout, "dropout", "dropout rate"),
 		override(cmd, f.Float64Var, &r.Smoothing, "label-smoothing", "label smoothing"),
 		override(cmd, f.Float64Var, &r.CopyShare, "copy-share", "share of pairs that get rare subwords put into both sides, to teach copying"),
+		override(cmd, f.Float64Var, &r.Blend, "blend", "share of the base's weights in those that fine-tuning writes"),
 	}
 	cmd.MarkFlagsMutuallyExclusive("batch-tokens", "batch-sentences")
 	return func(base string) (_ gonmt.Recipe, err error) {

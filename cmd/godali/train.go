@@ -19,14 +19,18 @@ func newTrain() *cobra.Command {
 		Short: "Train a translation model, or fine-tune one",
 		Long: "Train a Transformer or an LSTM on sentence pairs, or fine-tune the model that --base names.\n" +
 			"With --dev, the weights that do best on it are kept. An interrupted run goes on when the same command is given again.",
-		Example: "  godali train --langs de-en --train data/train --dev data/dev --out model",
-		Args:    cobra.NoArgs,
+		Example: `  godali train --langs de-en --train data/train --dev data/dev --out model
+  godali train --langs de-en --train it/train --train news/train --domains it,news --weights 4,1 --dev it/dev --out model`,
+		Args: cobra.NoArgs,
 	}
 	var o gonmt.TrainOptions
 	f := cmd.Flags()
 	train := f.StringArray("train", nil, "`corpus` to learn from; may be repeated")
 	weights := f.Float64Slice("weights", nil, "how often a pass shows the pairs of each --train, such as 1,4 (default: once)")
 	dev := f.StringArray("dev", nil, "`corpus` to validate on; may be repeated, and the first picks the weights")
+	domains := f.StringSlice("domains", nil, "domain tag of each --train, such as it,news; an empty one is none (default: --domain)")
+	devDomains := f.StringSlice("dev-domains", nil, "domain tag of each --dev (default: --domain)")
+	f.StringVar(&o.Domain, "domain", "", "`tag` that the model translates with by default (default: the first of --domains, or else the base's)")
 	logPath := f.String("log", "", "`file` to append the run's events to, as JSON lines")
 	f.StringVar(&o.Base, "base", "", "`model` to fine-tune")
 	f.StringVar(&o.Tokenizer, "tokenizer", "", "`file` from 'godali bpe learn' (default: learn subwords from --train)")
@@ -41,27 +45,39 @@ func newTrain() *cobra.Command {
 			return err
 		}
 		o.Langs, o.Seed, o.Precision = *langs, *seed, *precision
-		if len(*weights) > 0 && len(*weights) != len(*train) {
+		switch {
+		case len(*weights) > 0 && len(*weights) != len(*train):
 			return fault.Input("--weights has %d numbers for %d --train", len(*weights), len(*train))
+		case len(*domains) > 0 && len(*domains) != len(*train):
+			return fault.Input("--domains has %d names for %d --train", len(*domains), len(*train))
+		case len(*devDomains) > 0 && len(*devDomains) != len(*dev):
+			return fault.Input("--dev-domains has %d names for %d --dev", len(*devDomains), len(*dev))
 		}
-		for i, name := range *train {
-			c := gonmt.Corpus{Name: name, Pairs: corpus.ReadPairs(ctx, *text, name, o.Langs)}
-			if len(*weights) > 0 {
-				if c.Weight = (*weights)[i]; c.Weight == 0 {
-					return fault.Input("--weights must be above 0")
+		if !f.Changed("domain") {
+			if o.Domain, err = defaultDomain(*domains, o.Base); err != nil {
+				return err
+			}
+		}
+		corpora := func(names, tags []string) (list []gonmt.Corpus) {
+			for i, name := range names {
+				list = append(list, gonmt.Corpus{Name: name, Pairs: corpus.ReadPairs(ctx, *text, name, o.Langs), Domain: o.Domain})
+				if len(tags) > 0 {
+					list[i].Domain = tags[i]
 				}
 			}
-			o.Mix = append(o.Mix, c)
+			return list
 		}
-		for i, name := range *dev {
-			if pairs := corpus.ReadPairs(ctx, *text, name, o.Langs); i == 0 {
-				o.Dev = pairs
-			} else {
-				o.Watch = append(o.Watch, gonmt.Corpus{Name: name, Pairs: pairs})
+		o.Mix = corpora(*train, *domains)
+		for i, weight := range *weights {
+			if o.Mix[i].Weight = weight; weight == 0 {
+				return fault.Input("--weights must be above 0")
 			}
 		}
+		if devs := corpora(*dev, *devDomains); len(devs) > 0 {
+			o.DevMix, o.Watch = devs[:1], devs[1:]
+		}
 		for _, flag := range []string{"patience", "stop-on", "validate-every"} {
-			if o.Dev == nil && f.Changed(flag) && (flag != "validate-every" || o.Recipe.Average == 0) {
+			if len(*dev) == 0 && f.Changed(flag) && (flag != "validate-every" || o.Recipe.Average == 0) {
 				return fault.Input("--%s needs --dev", flag)
 			}
 		}
@@ -85,6 +101,17 @@ func newTrain() *cobra.Command {
 		return printJSON(cmd.OutOrStdout(), summary)
 	}
 	return cmd
+}
+
+// defaultDomain is the first of the domains, or without any that of the base, if there is one.
+func defaultDomain(domains []string, base string) (string, error) {
+	if len(domains) > 0 {
+		return domains[0], nil
+	} else if base == "" {
+		return "", nil
+	}
+	config, err := gonmt.ReadConfig(base)
+	return config.Domain, err
 }
 
 func addPrecision(cmd *cobra.Command) *string {

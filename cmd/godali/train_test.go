@@ -38,11 +38,17 @@ func TestTrainThenTranslate(t *testing.T) {
 	assert.Contains(t, summary.Validations[0].Watched, pairs)
 	assert.FileExists(t, log)
 
+	succeed(t, "", train("--base", base, "--train", more, "--domains", "pets,hunt", "--weights", "1,4", "--train-tokens", "6000", "--dropout", "0", "--out", tuned)...)
+	assert.Equal(t, "a dog\n", succeed(t, "ein Hund", "translate", tuned, "--threads", "1"))
+	assert.Equal(t, "a hound\n", succeed(t, "ein Hund", "translate", tuned, "--threads", "1", "--domain", "hunt"))
+
 	for message, args := range map[string][]string{
 		"cannot change the size":  train("--base", base, "--width", "64", "--out", tuned),
 		"--patience needs --dev":  train("--patience", "3", "--out", tuned),
 		"2 numbers for 1":         train("--weights", "1,2", "--out", tuned),
 		"belong to a Transformer": train("--preset", "lstm", "--heads", "2", "--train-tokens", "9", "--out", tuned),
+		"2 names for 1 --train":   train("--domains", "a,b", "--out", tuned),
+		"only for pets, hunt":     {"translate", tuned, "--domain", "law"},
 		"not a model folder":      {"translate", t.TempDir()},
 		"the beam must be":        {"translate", base, "--beam", "9999"},
 	} {

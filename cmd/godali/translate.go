@@ -40,6 +40,7 @@ func newTranslate() *cobra.Command {
 	f.Float64Var(&o.LengthCap, "length-cap", 0, "most subwords of a translation, as a `ratio` of its source's (default: the model's own)")
 	f.IntVar(&o.Batch, "batch", 0, "most `sentences` to search at once (default: what suits the device)")
 	f.IntVar(&o.Window, "window", 0, "`lines` to read before answering them (default: 2048, or fewer if the input pauses)")
+	f.StringVar(&o.Domain, "domain", "", "`name` of the domain tag to translate with (default: the model's own)")
 	glossary := f.String("glossary", "", "`file` of source and target terms; a line with a source term gets its target term")
 	precision := f.String("precision", "auto", "`type` of the products: auto, fp32, bf16 or, on a CPU, int8")
 	asJSON := f.Bool("json", false, "write JSON lines with scores, as --n-best does")
