@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,13 +62,6 @@ func TestWordForWord(t *testing.T) {
 	assert.Equal(t, []int{2, 1}, []int{all, translated})
 }
 
-func TestOnlyParagraphsAreSplit(t *testing.T) {
-	const sentence = "Take one tablet daily."
-	assert.Equal(t, slices.Repeat([]string{sentence}, 20), slices.Collect(sentences(strings.Repeat(sentence+" ", 20))))
-	assert.Equal(t, []string{"Stop. Wait."}, slices.Collect(sentences(" Stop. Wait. ")))
-	assert.Empty(t, slices.Collect(sentences(" ")))
-}
-
 func TestMixOneToOne(t *testing.T) {
 	const total = 50
 	general := stream(numbered("general", total)...)
@@ -104,16 +96,4 @@ func TestHeldOutSentencesAreNotTrainedOn(t *testing.T) {
 	_, dev, err = holdOut(stream(numbered("pseudo", 3)...))
 	require.NoError(t, err)
 	assert.Nil(t, dev)
-}
-
-func TestFindOverlap(t *testing.T) {
-	tests := []string{
-		"Shake well, before use!", "Take 2 tablets.", "a b c d e f g h i j k", "l m n o p q r s t u v", "Store cold.", "Shake well", "",
-	}
-	text := stream("shake well before use", "Take 15 tablets", "x a b c d e f g h i y", "l m n o p q r s", "o p q r s t u v", "...",
-		strings.Repeat("Other words come here. ", 10)+"Store cold.")
-	found := make([]likeness, len(tests))
-	require.NoError(t, findOverlap(found, stream(tests...), text))
-	assert.Equal(t, []likeness{exact, near, near, unseen, exact, unseen, unseen}, found)
-	assert.Equal(t, Overlap{Exact: 2, Near: 2}, countOverlap(found))
 }

@@ -107,27 +107,6 @@ func (r *run) score(ctx context.Context, translations artifact, test *parallel) 
 	}, err
 }
 
-func (r *run) overlap(ctx context.Context, name string, test *parallel) (o Overlap, err error) {
-	const output = "overlap.json"
-	file, err := r.doOne(ctx, stage{
-		name: name, version: 1, inputs: []any{test, r.in.side(0), r.in.side(1)}, outputs: []string{output},
-		build: func(dir string, _ *Stage) error {
-			found := make([]likeness, test.Sides[0].lines)
-			for i, side := range test.Sides {
-				if err := findOverlap(found, readLines(ctx, side), readLines(ctx, r.in.side(i)...)); err != nil {
-					return err
-				}
-			}
-			return writeJSON(filepath.Join(dir, output), countOverlap(found))
-		},
-	})
-	if err != nil {
-		return o, err
-	}
-	err = readJSON(file.path, &o)
-	return o, err
-}
-
 // sample takes evenly spaced lines from the files of the source, the reference and the two translations.
 func sample(ctx context.Context, lines int, paths [4]string) ([]Sample, error) {
 	samples := make([]Sample, min(lines, sampleCount))

@@ -19,6 +19,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/wordcut"
 )
 
 // A text is a clean copy of one side of an input. Its hash is that of its lines, however they were saved.
@@ -220,7 +221,7 @@ func (s *spool) add(line string) {
 	if !isBlank(line) {
 		s.filled++
 	}
-	if hasUnspaced(line) {
+	if wordcut.HasUnspaced(line) {
 		s.unspaced++
 	}
 }

@@ -52,7 +52,8 @@ func holdOut(pseudo corpus.Pairs) (train, dev corpus.Pairs, err error) {
 	hash := func(pair [2]string) uint64 {
 		h := fnv.New64a()
 		_, _ = h.Write([]byte(pair[1]))
-		return extend(0, h.Sum64())
+		x := h.Sum64() * 0x9e3779b97f4a7c15
+		return x ^ x>>32
 	}
 	var hashes []uint64
 	for pair, err := range pseudo {

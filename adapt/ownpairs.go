@@ -8,6 +8,7 @@ import (
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/token"
 )
 
 // maxOwnPairs is about how many lines of source text the base model translates where there is no general corpus.
@@ -35,7 +36,7 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 			if n++; n*maxOwnPairs/lines == (n-1)*maxOwnPairs/lines {
 				continue
 			}
-			for sentence := range sentences(line) {
+			for sentence := range token.Segments(line) {
 				source.lines++
 				if _, err := io.WriteString(w, sentence+"\n"); err != nil {
 					return err

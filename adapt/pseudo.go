@@ -3,7 +3,6 @@ package adapt
 import (
 	"context"
 	"io"
-	"iter"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -17,12 +16,7 @@ import (
 	"github.com/godali/godali/lexind"
 )
 
-const (
-	pseudoPrefix = "pseudo"
-	// paragraphBytes is the length above which a line of monolingual text is split into sentences.
-	// Shorter lines train well as they are, and are spared the splitter's mistakes.
-	paragraphBytes = 200
-)
+const pseudoPrefix = "pseudo"
 
 // A dictionary says what the target language's words and terms become.
 type dictionary struct {
@@ -80,7 +74,7 @@ func (d dictionary) wordForWord(sentence string) (source string, words, translat
 }
 
 func (d dictionary) addWords(b *draft, text string) {
-	for t := range d.splitter.tokens(text) {
+	for t := range d.splitter.Tokens(text) {
 		out, known := d.words[token.Fold(t.Text)]
 		if !known {
 			out = t.Text
@@ -195,21 +189,6 @@ func (c spellingCounts) usual(fallback string) string {
 	return best
 }
 
-// sentences yields a line, or the sentences of a paragraph, without surrounding blanks.
-func sentences(line string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		parts := token.Sentences(line)
-		if len(line) <= paragraphBytes {
-			parts = func(yield func(string) bool) { yield(line) }
-		}
-		for part := range parts {
-			if part = strings.TrimSpace(part); part != "" && !yield(part) {
-				return
-			}
-		}
-	}
-}
-
 // pseudo makes the pseudo-parallel corpus. Without a lexicon its source side is a copy of its target side.
 func (r *run) pseudo(ctx context.Context, lexicon *artifact) ([]artifact, error) {
 	names := r.pseudoNames()
@@ -250,7 +229,7 @@ func (r *run) backTranslate(ctx context.Context, d dictionary, source, target io
 		if err != nil {
 			return nil, err
 		}
-		for sentence := range sentences(line) {
+		for sentence := range token.Segments(line) {
 			out, n, known := d.wordForWord(sentence)
 			pairs, words, translated = pairs+1, words+n, translated+known
 			if _, err := io.WriteString(source, out+"\n"); err != nil {

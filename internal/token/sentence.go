@@ -48,6 +48,25 @@ func Sentences(line string) iter.Seq[string] {
 	}
 }
 
+// paragraphBytes is the length above which a line of monolingual text is split into sentences.
+// Shorter lines train well as they are, and are spared the splitter's mistakes.
+const paragraphBytes = 200
+
+// Segments yields a line, or the sentences of a paragraph, without surrounding blanks.
+func Segments(line string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		parts := Sentences(line)
+		if len(line) <= paragraphBytes {
+			parts = func(yield func(string) bool) { yield(line) }
+		}
+		for part := range parts {
+			if part = strings.TrimSpace(part); part != "" && !yield(part) {
+				return
+			}
+		}
+	}
+}
+
 func isTerminal(r rune) bool { return unicode.Is(unicode.Sentence_Terminal, r) }
 
 // isClosing takes in opening quotes too, since languages disagree on which is which.

@@ -75,3 +75,10 @@ func BenchmarkWords(b *testing.B) {
 		words = Words(words[:0], line)
 	}
 }
+
+func TestOnlyParagraphsAreSplit(t *testing.T) {
+	const sentence = "Take one tablet daily."
+	assert.Equal(t, slices.Repeat([]string{sentence}, 20), slices.Collect(Segments(strings.Repeat(sentence+" ", 20))))
+	assert.Equal(t, []string{"Stop. Wait."}, slices.Collect(Segments(" Stop. Wait. ")))
+	assert.Empty(t, slices.Collect(Segments(" ")))
+}

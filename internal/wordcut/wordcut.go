@@ -1,0 +1,121 @@
+// Package wordcut cuts scripts without spaces, such as Chinese and Japanese, into words:
+// the units of a BPE model learnt on that language alone.
+package wordcut
+
+import (
+	"context"
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/godali/godali/internal/bpe"
+	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/token"
+)
+
+const (
+	// A language is cut into words if over one line in unspacedShare holds a script without spaces.
+	unspacedShare = 20
+	// It gets a word of several characters for every so many characters of its text, up to maxLongWords.
+	charactersPerWord = 200
+	maxLongWords      = 30_000
+)
+
+// HasUnspaced reports whether a line holds a script without spaces.
+func HasUnspaced(line string) bool {
+	return strings.ContainsFunc(line, func(r rune) bool { return r >= 0x800 && token.IsUnspaced(string(r)) })
+}
+
+// Needed reports whether a text is to be cut, given its lines that are not blank and those that [HasUnspaced].
+func Needed(filled, unspaced int64) bool { return unspaced*unspacedShare > filled }
+
+// Learn learns the words of one language. It reads text twice.
+func Learn(ctx context.Context, text corpus.Lines) (*bpe.Model, error) {
+	runs := unspacedRuns(text)
+	alphabet, characters := map[rune]bool{}, 0
+	for run, err := range runs {
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range run {
+			alphabet[r] = true
+		}
+		characters += utf8.RuneCountInString(run) - 1
+	}
+	return bpe.Learn(ctx, runs, bpe.MinSize+len(alphabet)+min(characters/charactersPerWord, maxLongWords))
+}
+
+// unspacedRuns yields each run after a tab, so that no piece starts with a space.
+func unspacedRuns(lines corpus.Lines) corpus.Lines {
+	return func(yield func(string, error) bool) {
+		for line, err := range lines {
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for t := range token.Split(line) {
+				if token.IsUnspaced(t.Text) && !yield("\t"+t.Text, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Cutter cuts one language into words. The zero value leaves every token whole. It belongs to one goroutine.
+type Cutter struct{ encoder *bpe.Encoder }
+
+// New returns the Cutter of a model from [Learn].
+func New(model *bpe.Model) Cutter { return Cutter{model.NewEncoder()} }
+
+// Tokens is [token.Split], with words in place of runs.
+func (c Cutter) Tokens(line string) iter.Seq[token.Token] {
+	return func(yield func(token.Token) bool) {
+		for t := range token.Split(line) {
+			words := []string{t.Text}
+			if c.encoder != nil && token.IsUnspaced(t.Text) {
+				words = c.encoder.Units(t.Text)
+			}
+			for _, t.Text = range words {
+				if !yield(t) {
+					return
+				}
+				t.Space = ""
+			}
+		}
+	}
+}
+
+// Spaced has a space between any two of the line's words.
+func (c Cutter) Spaced(line string) string {
+	if c.encoder == nil {
+		return line
+	}
+	var b strings.Builder
+	for t := range c.Tokens(line) {
+		b.WriteString(t.Text + " ")
+	}
+	return b.String()
+}
+
+// Lines applies [Cutter.Spaced] to a stream.
+func (c Cutter) Lines(lines corpus.Lines) corpus.Lines {
+	return func(yield func(string, error) bool) {
+		for line, err := range lines {
+			if !yield(c.Spaced(line), err) {
+				return
+			}
+		}
+	}
+}
+
+// Pairs does the same for both sides of a parallel corpus.
+func Pairs(source, target Cutter, pairs corpus.Pairs) corpus.Pairs {
+	return func(yield func([2]string, error) bool) {
+		for pair, err := range pairs {
+			if !yield([2]string{source.Spaced(pair[0]), target.Spaced(pair[1])}, err) {
+				return
+			}
+		}
+	}
+}
