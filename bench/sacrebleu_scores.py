@@ -6,6 +6,18 @@ from typing import Any
 
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.significance import PairedTest
+
+
+def bootstrap(case: dict[str, Any], bleu: BLEU, chrf: CHRF) -> dict[str, Any]:
+    """Return the intervals of a case's hypotheses, and their p-values against its baseline."""
+    systems = [("baseline", case["baseline"]), ("system", case["hyps"])]
+    _, results = PairedTest(systems, {"BLEU": bleu, "chrF2": chrf}, case["refs"], test_type="bs", n_jobs=1)()
+    ours: dict[str, Any] = {"bleu": results["BLEU"][1], "chrf": results["chrF2"][1]}
+    return {
+        "confidence": {name: {"mean": float(r.mean), "margin": float(r.ci)} for name, r in ours.items()},
+        "p": {name: r.p_value for name, r in ours.items()},
+    }
 
 
 def score(case: dict[str, Any]) -> dict[str, Any]:
@@ -13,7 +25,7 @@ def score(case: dict[str, Any]) -> dict[str, Any]:
     bleu = BLEU(lowercase=case["lowercase"], tokenize=case["tokenize"], force=True)
     chrf = CHRF(lowercase=case["lowercase"])
     result = bleu.corpus_score(case["hyps"], case["refs"])
-    return {
+    scores = {
         "bleu": result.score,
         "chrf": chrf.corpus_score(case["hyps"], case["refs"]).score,
         "bleu_signature": str(bleu.get_signature()),
@@ -21,6 +33,7 @@ def score(case: dict[str, Any]) -> dict[str, Any]:
         "hyp_length": result.sys_len,
         "ref_length": result.ref_len,
     }
+    return scores | bootstrap(case, bleu, chrf) if case["baseline"] else scores
 
 
 if __name__ == "__main__":

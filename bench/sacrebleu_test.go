@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -25,6 +26,13 @@ type scoreCase struct {
 	Lowercase bool       `json:"lowercase"`
 	Hyps      []string   `json:"hyps"`
 	Refs      [][]string `json:"refs"`
+	Baseline  []string   `json:"baseline"` // for the paired bootstrap, or nil
+}
+
+type peerScores struct {
+	metric.Result
+	Confidence metric.Both[metric.Interval]
+	P          metric.Both[float64]
 }
 
 // compareWithSacreBLEU scores the cases with both programs.
@@ -40,7 +48,7 @@ func compareWithSacreBLEU(t *testing.T, cases []scoreCase) {
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), t.Output()
 	output, err := cmd.Output()
 	require.NoError(t, err)
-	var results []metric.Result
+	var results []peerScores
 	require.NoError(t, json.Unmarshal(output, &results))
 	require.Len(t, results, len(cases))
 
@@ -54,7 +62,44 @@ func compareWithSacreBLEU(t *testing.T, cases []scoreCase) {
 		assert.Equal(t, [2]int64{want.HypLength, want.RefLength}, [2]int64{got.HypLength, got.RefLength}, c.Name)
 		assert.Equal(t, settings(want.BLEUSignature), settings(got.BLEUSignature), c.Name)
 		assert.Equal(t, settings(want.ChrFSignature), settings(got.ChrFSignature), c.Name)
+		if c.Baseline != nil {
+			compareBootstrap(t, c, want)
+		}
 	}
+}
+
+// compareBootstrap allows four standard errors of the difference between two sets of 1,000 samples.
+func compareBootstrap(t *testing.T, c scoreCase, want peerScores) {
+	t.Helper()
+	gather := func(hyps []string) *metric.System {
+		opts := metric.Options{Tokenize: c.Tokenize, Lowercase: c.Lowercase}
+		system, err := metric.Gather(t.Context(), opts, 1, textOf(hyps), textOf(c.Refs[0]))
+		require.NoError(t, err)
+		return system
+	}
+	system := gather(c.Hyps)
+	interval := system.Interval()
+	p, err := system.Paired(gather(c.Baseline))
+	require.NoError(t, err)
+	t.Logf("%s: godali %.3f, p %.3f; sacreBLEU %.3f, p %.3f", c.Name, interval, p, want.Confidence, want.P)
+	for _, pair := range [][2]metric.Interval{{want.Confidence.BLEU, interval.BLEU}, {want.Confidence.ChrF, interval.ChrF}} {
+		assert.InDelta(t, pair[0].Mean, pair[1].Mean, 0.09*pair[0].Margin, c.Name)
+		assert.InEpsilon(t, pair[0].Margin, pair[1].Margin, 0.17, c.Name)
+	}
+	for _, pair := range [][2]float64{{want.P.BLEU, p.BLEU}, {want.P.ChrF, p.ChrF}} {
+		mean := (pair[0] + pair[1]) / 2
+		assert.InDelta(t, pair[0], pair[1], 4*math.Sqrt(2*mean*(1-mean)/metric.Samples), c.Name)
+	}
+}
+
+func textOf(lines []string) metric.Text {
+	return metric.Text{Lines: func(yield func(string, error) bool) {
+		for _, line := range lines {
+			if !yield(line, nil) {
+				return
+			}
+		}
+	}}
 }
 
 // perturb drops, doubles and capitalises stretches of each line, and blanks a few lines.
@@ -82,22 +127,39 @@ func perturb(rng *rand.Rand, lines []string) []string {
 }
 
 func TestScoresEqualSacreBLEUOnAwkwardText(t *testing.T) {
-	parts := strings.Split("a|b|Ab| | | |.|.|,|-|1|20|'|(|/|&amp;|&quot;|lt;|<skipped>|ΑΣ|İ|ẞ|“|€|中|の|𠀀|，|\x00|\x1c|\t|\n|\u00a0|\u2003|\u200b|\u3000", "|")
+	parts := strings.Split("a|b|Ab| | | |.|.|,|-|1|20|'|(|/|&amp;|&quot;|lt;|<skipped>|ΑΣ|İ|ẞ|“|€|½|٣|¿|+|😀|中|の|𠀀|，|\x00|\x1c|\t|\n|\u00a0|\u2003|\u200b|\u3000", "|")
 	rng := rand.New(rand.NewPCG(1, 1))
 	var cases []scoreCase
-	for i := range 800 {
+	for i := range 1000 {
 		lines := make([]string, 1+rng.IntN(4))
 		for j := range lines {
 			for range rng.IntN(30) {
 				lines[j] += parts[rng.IntN(len(parts))]
 			}
 		}
-		c := scoreCase{Tokenize: []string{"13a", "zh", "char", "none"}[i%4], Lowercase: rng.IntN(2) == 0, Hyps: perturb(rng, lines)}
+		c := scoreCase{Tokenize: []string{"13a", "intl", "zh", "char", "none"}[i%5], Lowercase: rng.IntN(2) == 0, Hyps: perturb(rng, lines)}
 		for range 1 + rng.IntN(3) {
 			c.Refs = append(c.Refs, perturb(rng, lines))
 		}
 		c.Name = fmt.Sprintf("%s %q %q", c.Tokenize, c.Hyps, c.Refs)
 		cases = append(cases, c)
+	}
+	compareWithSacreBLEU(t, cases)
+}
+
+func TestBootstrapAgreesWithSacreBLEU(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	ref := make([]string, 300)
+	for i := range ref {
+		for range 1 + rng.IntN(20) {
+			ref[i] += fmt.Sprintf("w%d ", rng.IntN(100))
+		}
+	}
+	var cases []scoreCase
+	for _, worse := range []int{0, 20, 40, 150} { // lines of the baseline that are perturbed twice
+		baseline := perturb(rng, ref)
+		copy(baseline, perturb(rng, baseline[:worse]))
+		cases = append(cases, scoreCase{fmt.Sprint(worse, " worse lines"), "intl", false, perturb(rng, ref), [][]string{ref}, baseline})
 	}
 	compareWithSacreBLEU(t, cases)
 }
@@ -116,10 +178,10 @@ func TestScoresEqualSacreBLEUOnRealTestSets(t *testing.T) {
 		tokenize := cmp.Or(map[string]string{"zh": "zh", "ja": "char"}[lang], "13a")
 		ref := readAllLines(t, path)
 		refs := [][]string{ref}
-		cases = append(cases, scoreCase{path + " perturbed", tokenize, lang == source, perturb(rng, ref), refs})
+		cases = append(cases, scoreCase{path + " perturbed", tokenize, lang == source, perturb(rng, ref), refs, nil})
 		if lang != source {
 			untranslated := readAllLines(t, filepath.Join(dir, "test."+source+".zst"))
-			cases = append(cases, scoreCase{path + " against the source", tokenize, true, untranslated, refs})
+			cases = append(cases, scoreCase{path + " against the source", tokenize, true, untranslated, refs, nil})
 		}
 	}
 	compareWithSacreBLEU(t, cases)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,6 +23,22 @@ func TestScore(t *testing.T) {
 	assert.Less(t, got["chrf"], 100.0)
 }
 
+func TestScoreBootstrap(t *testing.T) {
+	ref := tempFile(t, "ref", strings.Repeat("a b c d e\nf g h i j\n", 20))
+	baseline := tempFile(t, "baseline", strings.Repeat("a b c d x\nf x h x j\n", 20))
+	hyp := strings.Repeat("a b c d e\nf g h i x\n", 20)
+	assert.Regexp(t, `^BLEU  8\d\.\d\d ± \d\.\d\d  nrefs:1\|bs:1000\|seed:7\|case:.*\nchrF .* ± .*\n$`,
+		succeed(t, hyp, "score", ref, "--confidence", "--seed", "7"))
+	assert.Regexp(t, `^BLEU .* ± .*  baseline .* ± .*  p = 0\.0010  nrefs.*\nchrF .*p = 0\.0010`, succeed(t, hyp, "score", ref, "--baseline", baseline))
+
+	var got scores
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, hyp, "score", ref, "--baseline", baseline, "--json")), &got))
+	assert.Greater(t, got.Confidence.BLEU.Low, got.Baseline.Confidence.BLEU.High)
+	assert.Greater(t, got.ChrF, got.Baseline.ChrF)
+	assert.InDelta(t, 1.0/1001, got.P.BLEU, 1e-12)
+	assert.NotContains(t, succeed(t, hyp, "score", ref, "--json"), "confidence")
+}
+
 func TestScoreWarnsOfMisleadingText(t *testing.T) {
 	chinese := tempFile(t, "ref", "门开着。\n")
 	assert.Contains(t, execute(t, "门开着。\n", "score", chinese).stderr, "give --langs")
@@ -36,10 +53,13 @@ func TestScoreBadInput(t *testing.T) {
 	for cause, got := range map[string]outcome{
 		"standard input has 1 lines but " + ref + " has 3": execute(t, "a\n", "score", ref),
 		"standard input has 5 lines but " + ref + " has 3": execute(t, "a\n\n\n\n\n", "score", ref),
-		"no sentences":      execute(t, "", "score", tempFile(t, "empty", "")),
-		"unknown tokeniser": execute(t, "", "score", ref, "--tokenize", "moses"),
-		"must be a file":    execute(t, "a\n", "score", "-"),
-		ref + ".missing":    execute(t, "a\n", "score", ref+".missing"),
+		"no sentences":            execute(t, "", "score", tempFile(t, "empty", "")),
+		"unknown tokeniser":       execute(t, "", "score", ref, "--tokenize", "moses"),
+		"must be a file":          execute(t, "a\n", "score", "-"),
+		"baseline must be a file": execute(t, "a\n", "score", ref, "--baseline", "-"),
+		"--seed needs":            execute(t, "a\n", "score", ref, "--seed", "2"),
+		"short has 1 lines":       execute(t, "a\nb\nc\n", "score", ref, "--baseline", tempFile(t, "short", "a\n")),
+		ref + ".missing":          execute(t, "a\n", "score", ref+".missing"),
 	} {
 		assert.Equal(t, exitBadInput, got.status, cause)
 		assert.Contains(t, got.stderr, cause)

@@ -28,7 +28,7 @@ func bleuSentence(m *matcher, hyp []uint64, refs [][]uint64) bleuStats {
 	return s
 }
 
-func (s *bleuStats) add(other bleuStats) {
+func (s *bleuStats) add(other *bleuStats) {
 	for n := range bleuOrder {
 		s.match[n] += other.match[n]
 		s.total[n] += other.total[n]

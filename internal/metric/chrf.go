@@ -24,7 +24,7 @@ func chrfSentence(m *matcher, hyp []uint64, refs [][]uint64) chrfStats {
 	return best
 }
 
-func (s *chrfStats) add(other chrfStats) {
+func (s *chrfStats) add(other *chrfStats) {
 	for n := range chrfOrder {
 		s.match[n] += other.match[n]
 		s.hyp[n] += other.hyp[n]

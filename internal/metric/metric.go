@@ -1,5 +1,6 @@
 // Package metric computes corpus BLEU and chrF as sacreBLEU 2.6.0 does with its
-// default settings. Both are functions of per-sentence statistics that add up.
+// default settings. Both are functions of per-sentence statistics that add up,
+// which the bootstrap resamples.
 package metric
 
 import (
@@ -17,7 +18,7 @@ type Options struct {
 	// Lang is the target language, which picks BLEU's tokeniser: zh for Chinese,
 	// char for Japanese and Korean, and otherwise 13a.
 	Lang string
-	// Tokenize overrides that choice: "13a", "zh", "char" or "none".
+	// Tokenize overrides that choice: "13a", "intl", "zh", "char" or "none".
 	Tokenize string
 	// Lowercase makes both metrics ignore case.
 	Lowercase bool
@@ -59,7 +60,8 @@ func Corpus(opts Options, hyps []string, refs ...[]string) (Result, error) {
 		for j, ref := range refs {
 			row[j] = ref[i]
 		}
-		total.Add(scorer.Sentence(hyp, row))
+		stats := scorer.Sentence(hyp, row)
+		total.add(&stats)
 	}
 	return scorer.Result(total), nil
 }
@@ -71,11 +73,10 @@ type Stats struct {
 	chrf      chrfStats
 }
 
-// Add adds the counts of other to s.
-func (s *Stats) Add(other Stats) {
+func (s *Stats) add(other *Stats) {
 	s.sentences += other.sentences
-	s.bleu.add(other.bleu)
-	s.chrf.add(other.chrf)
+	s.bleu.add(&other.bleu)
+	s.chrf.add(&other.chrf)
 }
 
 // Scorer scores a stream a sentence at a time. Each goroutine needs its own.

@@ -27,6 +27,7 @@ func TestTokenizers(t *testing.T) {
 		{"13a", "Tom's 2,500.75 km/h, 4-5 e-mails in 1999.", "Tom's 2,500.75 km / h , 4 - 5 e-mails in 1999 ."},
 		{"13a", "ä..7 &amp;gt; &amp;quot;<skipped>", "ä . .7 > & quot ;"},
 		{"zh", " 共“3€”のファイル 1999. ", "共 “ 3 € ” のファイル 1999."},
+		{"intl", "¿Tom's 2,500.75 km/h, 4-5€ &amp; ½-„x“ in 1999. ", "¿ Tom ' s 2,500.75 km / h , 4-5 € & amp ; ½ - „ x “ in 1999."},
 		{"none", "a,\x1fb\u00a0c", "a, b c"},
 	} {
 		tok, err := newTokenizer(c[0])
@@ -76,7 +77,7 @@ func TestBadInput(t *testing.T) {
 	require.ErrorIs(t, err, fault.ErrInput)
 	_, err = Corpus(Options{}, nil, nil)
 	require.ErrorIs(t, err, fault.ErrInput)
-	_, err = Corpus(Options{Tokenize: "intl"}, one, one)
+	_, err = Corpus(Options{Tokenize: "moses"}, one, one)
 	require.ErrorIs(t, err, fault.ErrInput)
 }
 

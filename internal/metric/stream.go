@@ -19,6 +19,11 @@ type Text struct {
 
 // Stream is Corpus in constant memory. It also warns of text that would score misleadingly.
 func Stream(ctx context.Context, opts Options, hyps Text, refs ...Text) (Result, error) {
+	return stream(ctx, opts, hyps, refs, func(Stats) {})
+}
+
+// stream also hands the statistics of each sentence to keep.
+func stream(ctx context.Context, opts Options, hyps Text, refs []Text, keep func(Stats)) (Result, error) {
 	scorer, err := NewScorer(opts, len(refs))
 	if err != nil {
 		return Result{}, err
@@ -31,7 +36,9 @@ func Stream(ctx context.Context, opts Options, hyps Text, refs ...Text) (Result,
 			return Result{}, err
 		}
 		hyp, ref := row[len(refs)], row[0]
-		total.Add(scorer.Sentence(hyp, row[:len(refs)]))
+		stats := scorer.Sentence(hyp, row[:len(refs)])
+		total.add(&stats)
+		keep(stats)
 		if strings.HasSuffix(hyp, " .") && !strings.HasSuffix(ref, " .") {
 			tokenised++
 		}

@@ -30,12 +30,14 @@ func newTokenizer(name string) (tokenizer, error) {
 		return func(dst []uint64, line string) []uint64 { return fields(dst, s.mteval(line)) }, nil
 	case "zh":
 		return func(dst []uint64, line string) []uint64 { return fields(dst, s.chinese(line)) }, nil
+	case "intl":
+		return func(dst []uint64, line string) []uint64 { return fields(dst, international(line)) }, nil
 	case "char":
 		return characters, nil
 	case "none":
 		return fields, nil
 	}
-	return nil, fault.Input("unknown tokeniser %q; choose 13a, zh, char or none", name)
+	return nil, fault.Input("unknown tokeniser %q; choose 13a, intl, zh, char or none", name)
 }
 
 // isSpace is Python's str.isspace.
@@ -143,8 +145,24 @@ func (s *spacer) punctuation() string {
 	return string(s.a)
 }
 
-// spacePairs appends text to dst, with spaces around byte number which (0 or 1) of each pair that matches.
-func spacePairs(dst, text []byte, which int, matches func(x, y byte) bool) []byte {
+// international is the tokeniser of mteval-v14, which goes by Unicode categories.
+func international(line string) string {
+	a := []rune(strings.TrimRightFunc(line, isSpace))
+	b := spacePairs(make([]rune, 0, 2*len(a)), a, 1, func(x, y rune) bool { return unicode.IsPunct(y) && !unicode.IsNumber(x) })
+	a = spacePairs(a[:0], b, 0, func(x, y rune) bool { return unicode.IsPunct(x) && !unicode.IsNumber(y) })
+	b = b[:0]
+	for _, r := range a {
+		if unicode.IsSymbol(r) {
+			b = append(b, ' ', r, ' ')
+		} else {
+			b = append(b, r)
+		}
+	}
+	return string(b)
+}
+
+// spacePairs appends text to dst, with spaces around element number which (0 or 1) of each pair that matches.
+func spacePairs[T byte | rune](dst, text []T, which int, matches func(x, y T) bool) []T {
 	done := 0
 	for i := 0; i+1 < len(text); i++ {
 		if matches(text[i], text[i+1]) {
