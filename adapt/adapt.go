@@ -1,4 +1,4 @@
-// Package adapt adapts a translation model to a domain of which there is only monolingual text.
+// Package adapt adapts a translation model to a domain, from its monolingual text, its sentence pairs or both.
 //
 // A method is a short recipe over cached stages. Each stage is keyed on the contents of its
 // inputs and on its settings, so a second [Run] on the same folder does only what is new.
@@ -21,6 +21,7 @@ import (
 // The results at the top of a run's folder, besides the two sides of the pseudo-parallel corpus.
 const (
 	baseName       = "base"
+	reverseName    = "reverse"
 	modelName      = "model"
 	lexiconName    = "lexicon.tsv"
 	reportJSONName = "report.json"
@@ -29,18 +30,21 @@ const (
 
 type run struct {
 	Options
+	method                  method
 	dev                     *native.Device
 	recipe, tune            gonmt.Recipe
 	folder                  *folder
 	in                      inputs
-	givenBase, givenLexicon artifact // checked copies of Base and Lexicon
+	givenBase, givenReverse artifact // checked copies of Base and Reverse
+	givenLexicon            artifact
 	splitters               [2]splitter
 	glossary                lexind.Lexicon
-	report                  Report
+	mirrored                bool // see [run.mirror]
+	report                  *Report
 }
 
-// Run adapts a model as o describes. It leaves the model folders base and model, lexicon.tsv,
-// the two sides of the pseudo-parallel corpus, report.json and report.html in o.Out.
+// Run adapts a model as o describes. In o.Out it leaves the folder model, report.json, report.html and, where the
+// method has them, the folders base and reverse, lexicon.tsv and the two sides of the pseudo-parallel corpus.
 //
 // All input is checked before long work starts. If ctx is cancelled, Run returns
 // its error, and the same call carries on from there.
@@ -53,7 +57,7 @@ func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 	if err := r.configure(); err != nil {
 		return nil, err
 	}
-	r.report = Report{Version: ReportVersion, Options: r.Options, Device: dev.Info(), Tests: []Result{}}
+	r.report = &Report{Version: ReportVersion, Options: r.Options, Device: dev.Info(), Tests: []Result{}}
 
 	var err error
 	if r.folder, err = openFolder(ctx, r.Out, r.results()); err != nil {
@@ -68,27 +72,28 @@ func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 	if err := r.takeInputs(ctx, scratch); err != nil {
 		return nil, err
 	}
-	if r.Train == "" {
+	if r.needsOwnPairs(r.method) {
 		if r.in.train, err = r.ownPairs(ctx, scratch); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.adapt(ctx); err != nil {
+	if err := r.adapt(ctx, scratch); err != nil {
 		return nil, err
 	}
 	r.report.Seconds, r.report.PeakMemory = time.Since(start).Seconds(), peakMemory()
 	if err := r.publishReport(ctx, scratch); err != nil {
 		return nil, err
 	}
-	return &r.report, nil
+	return r.report, nil
 }
 
 // takeInputs checks everything that the user gave, and copies it into scratch.
 func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
-	if r.Base != "" {
-		if r.givenBase, err = r.copyBase(filepath.Join(scratch, baseName)); err != nil {
-			return err
-		}
+	if r.givenBase, err = r.copyModel(r.Base, filepath.Join(scratch, baseName)); err != nil {
+		return err
+	}
+	if r.givenReverse, err = r.copyModel(r.Reverse, filepath.Join(scratch, reverseName)); err != nil {
+		return err
 	}
 	if r.in, err = readInputs(ctx, r.Options, scratch); err != nil {
 		return err
@@ -98,7 +103,7 @@ func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
 			return err
 		}
 	}
-	if r.Method != "copy" {
+	if r.method.lexicon() != "" {
 		if err := r.learnSplitters(ctx); err != nil {
 			return err
 		}
@@ -109,8 +114,8 @@ func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
 	return err
 }
 
-// adapt is the outline that the methods share; they differ in their lexicon.
-func (r *run) adapt(ctx context.Context) error {
+// adapt is the outline of every method, each of which leaves some steps out.
+func (r *run) adapt(ctx context.Context, scratch string) error {
 	lexicon, err := r.lexicon(ctx)
 	if err != nil {
 		return err
@@ -118,49 +123,54 @@ func (r *run) adapt(ctx context.Context) error {
 	if err := r.publish(ctx, lexiconName, lexicon); err != nil {
 		return err
 	}
-	names := r.pseudoNames()
-	if r.Until == "lexicon" {
-		return errors.Join(r.publish(ctx, names[0], nil), r.publish(ctx, names[1], nil))
+	var pseudo []pseudoCorpus
+	if r.Until != "lexicon" {
+		if pseudo, err = r.pseudoCorpora(ctx, lexicon); err != nil {
+			return err
+		}
 	}
-	pseudo, err := r.pseudo(ctx, lexicon)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(r.publish(ctx, names[0], &pseudo[0]), r.publish(ctx, names[1], &pseudo[1]))
-	if err != nil || r.Until == "pseudo" {
+	if err := r.publishPseudo(ctx, pseudo, scratch); err != nil || r.Until != "" {
 		return err
 	}
 
-	base, err := r.baseModel(ctx)
+	var base, model artifact // a method that trains from nothing has no base
+	if r.method.has(scratchParts...) {
+		model, err = r.trainFromNothing(ctx)
+	} else if base, err = r.baseModel(ctx); err == nil {
+		model = base
+	}
+	if err == nil && r.method.fineTunes() {
+		model, err = r.fineTune(ctx, model, pseudo)
+	}
+	if err == nil && r.method.has(mixed, multiDomain) {
+		model, err = r.withOwnTag(ctx, model)
+	}
 	if err != nil {
 		return err
 	}
-	if err := r.publish(ctx, baseName, &base); err != nil {
+	if err := r.publish(ctx, modelName, &model); err != nil {
 		return err
 	}
-	adapted, err := r.fineTune(ctx, base, pseudo)
-	if err != nil {
-		return err
-	}
-	if err := r.publish(ctx, modelName, &adapted); err != nil {
-		return err
-	}
-	return r.evaluate(ctx, base, adapted)
+	return r.evaluate(ctx, base, model)
 }
 
-// results lists the names that this run may replace or remove. A lexicon or base model that is its input is left alone.
+// results lists the names that this run may replace or remove. A lexicon or model that is its input is left alone.
 func (r *run) results() []string {
-	names := append(r.pseudoNames(), reportJSONName, reportHTMLName)
-	if !sameFile(r.Lexicon, filepath.Join(r.Out, lexiconName)) && !sameFile(r.Glossary, filepath.Join(r.Out, lexiconName)) {
-		names = append(names, lexiconName)
-	}
+	names := append(r.pseudoNames(), reportJSONName, reportHTMLName, lexiconName)
 	if r.Until == "" {
 		names = append(names, modelName)
 	}
-	if r.Until == "" && !sameFile(r.Base, filepath.Join(r.Out, baseName)) {
+	if r.Until == "" && !r.method.has(scratchParts...) {
 		names = append(names, baseName)
 	}
-	return names
+	if r.Until != "lexicon" && r.method.has(backParts...) && r.Reverse == "" {
+		names = append(names, reverseName)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		isIt := func(input string) bool { return sameFile(input, filepath.Join(r.Out, name)) }
+		return (name == lexiconName || name == baseName || name == reverseName) &&
+			slices.ContainsFunc([]string{r.Lexicon, r.Glossary, r.Base, r.Reverse}, isIt)
+	})
 }
 
 // publish copies a result to the top of the folder. If this run has none, it withdraws an earlier run's.

@@ -226,7 +226,7 @@ func TestBadInputStopsBeforeAnyStage(t *testing.T) {
 		"unknown method":      func(f *fixture) { f.Method = "guess" },
 		"unknown preset":      func(f *fixture) { f.Preset = "huge" },
 		"--until takes":       func(f *fixture) { f.Until = "base" },
-		"has no lexicon":      func(f *fixture) { f.Method, f.Until = "copy", "lexicon" },
+		"has no lexicon to":   func(f *fixture) { f.Method, f.Until = "copy", "lexicon" },
 		"--base gives one":    func(f *fixture) { f.Base = "base" },
 		"not a model folder":  func(f *fixture) { f.Base, f.TrainTokens = "absent", 0 },
 		"--vocab-size":        func(f *fixture) { f.VocabSize = 10 },

@@ -2,6 +2,7 @@ package adapt
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/lexind"
@@ -62,38 +64,47 @@ func TestWordForWord(t *testing.T) {
 	assert.Equal(t, []int{2, 1}, []int{all, translated})
 }
 
-func TestMixOneToOne(t *testing.T) {
-	const total = 50
-	general := stream(numbered("general", total)...)
-	for _, n := range []int{1, 20, total, 120} {
-		pseudo := numbered("pseudo", n)
-		mix := mixOneToOne(stream(pseudo...), general, total, 1)
-		got := collect(t, mix)
-		require.Len(t, got, 2*n)
-		assert.Equal(t, pseudo, got[:n])
-		assert.Equal(t, got, collect(t, mix), "the sample is fixed")
-		uses := map[[2]string]int{}
-		for _, pair := range got[n:] {
-			uses[pair]++
-			assert.LessOrEqual(t, uses[pair], n/total+1)
-		}
-		assert.Len(t, uses, min(n, total))
+func numberedPart(name string, n int) part {
+	return part{name: name, pairs: stream(numbered(name, n)...), size: int64(n)}
+}
+
+// dealt gives each corpus's distinct pairs, and the pairs that it shows in a pass.
+func dealt(t *testing.T, corpora []gonmt.Corpus) (counts [][2]int) {
+	t.Helper()
+	for _, c := range corpora {
+		pairs := collect(t, c.Pairs)
+		assert.Equal(t, pairs, collect(t, c.Pairs), "the sample is fixed")
+		counts = append(counts, [2]int{len(slices.Compact(pairs)), int(math.Round(c.Weight * float64(len(pairs))))})
 	}
-	pseudo := stream(numbered("pseudo", 20)...)
-	assert.NotEqual(t, collect(t, mixOneToOne(pseudo, general, total, 1)), collect(t, mixOneToOne(pseudo, general, total, 2)))
+	return counts
+}
+
+func TestMixOneToOne(t *testing.T) {
+	general, pseudo := numberedPart("general", 500), []part{numberedPart("a", 20), numberedPart("b", 30)}
+	assert.Equal(t, [][2]int{{20, 20}, {160, 20}}, dealt(t, mixOneToOne(pseudo[:1], nil, &general, 1, 1)))
+	assert.Equal(t, [][2]int{{20, 20}, {30, 20}, {10, 10}, {200, 25}},
+		dealt(t, mixOneToOne(pseudo, []part{numberedPart("true", 10)}, &general, 0.5, 1)))
+	assert.Equal(t, [][2]int{{600, 600}, {500, 500}}, dealt(t, mixOneToOne([]part{numberedPart("c", 600)}, nil, &general, 1, 1)),
+		"a smaller general corpus is used whole")
+	assert.NotEqual(t, collect(t, general.deal(20, 1).Pairs), collect(t, general.deal(20, 2).Pairs))
+}
+
+func TestOversample(t *testing.T) {
+	assert.Equal(t, [][2]int{{7, 100}, {100, 100}}, dealt(t, oversample([]part{numberedPart("a", 7), numberedPart("b", 100)}, 100, 1)))
 }
 
 func TestHeldOutSentencesAreNotTrainedOn(t *testing.T) {
-	train, dev, err := holdOut(stream(slices.Repeat(numbered("pseudo", 10*heldOutShare), 2)...))
+	pairs := stream(slices.Repeat(numbered("pseudo", 400), 2)...)
+	held, err := holdOut(pairs, 40, 500)
 	require.NoError(t, err)
-	trained, held := collect(t, train), collect(t, dev)
-	assert.Len(t, held, 20)
-	assert.Len(t, trained, 20*heldOutShare-20)
-	for _, pair := range held {
+	trained, spared := collect(t, filter(pairs, held.lacks)), collect(t, filter(pairs, held.has))
+	assert.Len(t, spared, 20)
+	assert.Len(t, trained, 780)
+	for _, pair := range spared {
 		assert.NotContains(t, trained, pair)
 	}
 
-	_, dev, err = holdOut(stream(numbered("pseudo", 3)...))
+	held, err = holdOut(stream(numbered("pseudo", 3)...), 40, 500)
 	require.NoError(t, err)
-	assert.Nil(t, dev)
+	assert.Zero(t, held)
 }

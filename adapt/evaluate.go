@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/godali/godali/gonmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/metric"
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/native"
 )
 
 const sampleCount = 10
@@ -19,7 +19,7 @@ const sampleCount = 10
 // evaluate compares the two models on every test corpus and on the out-of-domain dev corpus.
 func (r *run) evaluate(ctx context.Context, base, adapted artifact) error {
 	for i, test := range r.in.tests {
-		result, err := r.compare(ctx, "test"+strconv.Itoa(i+1), test, base, adapted)
+		result, err := r.compare(ctx, "test"+strconv.Itoa(i+1), "", test, base, adapted)
 		if err != nil {
 			return err
 		}
@@ -28,23 +28,26 @@ func (r *run) evaluate(ctx context.Context, base, adapted artifact) error {
 	if r.in.dev == nil {
 		return nil
 	}
-	result, err := r.compare(ctx, "dev", r.in.dev, base, adapted)
+	result, err := r.compare(ctx, "dev", generalTag, r.in.dev, base, adapted)
 	r.report.Dev = &result
 	return err
 }
 
-func (r *run) compare(ctx context.Context, label string, test *parallel, base, adapted artifact) (result Result, err error) {
+// compare scores both models, or without a base only the adapted one. A model that has the tag is given it.
+func (r *run) compare(ctx context.Context, label, tag string, test *parallel, base, adapted artifact) (result Result, err error) {
 	result = Result{Corpus: test.name, Sentences: int(test.Sides[0].lines)}
-	before, err := r.translate(ctx, label+"-before", base, test.Sides[0], nil)
+	after, err := r.translate(ctx, label+"-after", adapted, test.Sides[0], nil, tag)
 	if err != nil {
 		return result, err
 	}
-	after, err := r.translate(ctx, label+"-after", adapted, test.Sides[0], nil)
-	if err != nil {
-		return result, err
-	}
-	if result.Before, err = r.score(ctx, before, test); err != nil {
-		return result, err
+	var before artifact
+	if base.path != "" {
+		if before, err = r.translate(ctx, label+"-before", base, test.Sides[0], nil, tag); err != nil {
+			return result, err
+		}
+		if result.Before, err = r.score(ctx, before, test); err != nil {
+			return result, err
+		}
 	}
 	if result.After, err = r.score(ctx, after, test); err != nil {
 		return result, err
@@ -56,33 +59,21 @@ func (r *run) compare(ctx context.Context, label string, test *parallel, base, a
 	return result, err
 }
 
-func (r *run) translate(ctx context.Context, name string, model artifact, source text, terms [][2]string) (artifact, error) {
+func (r *run) translate(ctx context.Context, name string, model artifact, source text, terms [][2]string, tag string) (artifact, error) {
 	const output = "translations.txt"
+	config, err := gonmt.ReadConfig(model.path)
+	if err != nil {
+		return artifact{}, err
+	}
+	o, inputs := gonmt.TranslateOptions{Beam: r.Beam, Glossary: terms}, []any{model, source, r.Beam, terms}
+	if slices.Contains(config.Domains, tag) {
+		o.Domain, inputs = tag, append(inputs, tag)
+	}
 	return r.doOne(ctx, stage{
-		name: name, version: 1, inputs: []any{model, source, r.Beam, terms}, outputs: []string{output},
+		name: name, version: 1, inputs: inputs, outputs: []string{output},
 		build: func(dir string, report *Stage) error {
-			report.Precision = "fp32"
-			if info := r.dev.Info(); info.Fastest == native.BF16 {
-				report.Precision = info.Products
-			}
-			m, err := gonmt.Load(r.dev, model.path)
-			if err != nil {
-				return err
-			}
-			defer m.Close()
-			task := progress.Start(ctx, "translating", source.lines, "lines")
-			defer task.Done()
 			return atomicfile.Write(filepath.Join(dir, output), func(w io.Writer) error {
-				for line, err := range m.Translate(ctx, readLines(ctx, source), gonmt.TranslateOptions{Beam: r.Beam, Glossary: terms}) {
-					if err != nil {
-						return err
-					}
-					if _, err := io.WriteString(w, line+"\n"); err != nil {
-						return err
-					}
-					task.Add(1)
-				}
-				return nil
+				return r.translateLines(ctx, model, readLines(ctx, source), source.lines, o, w, report)
 			})
 		},
 	})
@@ -112,6 +103,9 @@ func sample(ctx context.Context, lines int, paths [4]string) ([]Sample, error) {
 	samples := make([]Sample, min(lines, sampleCount))
 	step := lines / len(samples)
 	for column, path := range paths {
+		if path == "" {
+			continue
+		}
 		n := 0
 		for line, err := range corpus.ReadLines(ctx, corpus.Options{}, path) {
 			if err != nil {

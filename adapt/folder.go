@@ -45,13 +45,11 @@ func openFolder(ctx context.Context, dir string, results []string) (*folder, err
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fault.Input("cannot write %s: %w", dir, err)
 	}
-	f.lock = flock.New(f.path(lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	switch locked, err := f.lock.TryLock(); {
-	case errors.Is(err, syscall.ENOSYS), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.ENOTSUP):
-		progress.Warnf(ctx, "the file system of %s has no locks; do not start a second run there", dir)
-	case err != nil:
-		return nil, fault.Input("cannot lock %s: %w", dir, err)
-	case !locked:
+	lock, locked, err := tryLock(ctx, dir)
+	if err != nil {
+		return nil, fault.Input("%w", err)
+	}
+	if f.lock = lock; !locked {
 		return nil, fault.Input("another run is using %s; wait for it, or choose another --out", dir)
 	}
 	if err := f.claim(results); err != nil {
@@ -59,6 +57,19 @@ func openFolder(ctx context.Context, dir string, results []string) (*folder, err
 		return nil, err
 	}
 	return f, nil
+}
+
+// tryLock takes a folder's lock unless another run has it.
+func tryLock(ctx context.Context, dir string) (lock *flock.Flock, locked bool, err error) {
+	lock = flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	switch locked, err = lock.TryLock(); {
+	case errors.Is(err, syscall.ENOSYS), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.ENOTSUP):
+		progress.Warnf(ctx, "the file system of %s has no locks; do not start a second run there", dir)
+		return lock, true, nil
+	case err != nil:
+		return nil, false, fmt.Errorf("cannot lock %s: %w", dir, err)
+	}
+	return lock, locked, nil
 }
 
 func (f *folder) claim(results []string) error {

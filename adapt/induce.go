@@ -3,10 +3,12 @@ package adapt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"path/filepath"
 
 	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/lexind/align"
 	"github.com/godali/godali/lexind/embed"
@@ -16,8 +18,15 @@ import (
 // induce makes the method's lexicon.
 func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 	var aligned []artifact // the seed, and the links
-	if r.Method != "dali-u" {
-		if aligned, err = r.align(ctx); err != nil {
+	kind := r.method.lexicon()
+	switch kind {
+	case daliOracle: // Hu et al. (2019), table 3
+		if aligned, err = r.align(ctx, r.in.pairs[0].Train); err != nil {
+			return artifact{}, err
+		}
+		return aligned[0], nil
+	case dali, daliS:
+		if aligned, err = r.align(ctx, r.in.train); err != nil {
 			return artifact{}, err
 		}
 	}
@@ -27,7 +36,7 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 			return artifact{}, err
 		}
 	}
-	inputs := []any{r.Method, aligned, files, r.in.domains, r.splitters, r.Seed}
+	inputs := []any{kind, aligned, files, r.in.domains, r.splitters, r.Seed}
 	if r.Train == "" {
 		inputs = append(inputs, r.glossary)
 	}
@@ -39,10 +48,10 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 			}
 		}
 		source, target := spaces[0], spaces[1]
-		switch r.Method {
-		case "dali-u": // Hu et al. (2019), section 2.1, without a seed
-			return lexind.Induce(ctx, r.dev, source, target, lexind.MapOptions{Method: lexind.Adversarial, RandomSeed: r.Seed})
-		case "dali-s": // and with one
+		switch kind {
+		case daliU: // Hu et al. (2019), section 2.1, without a seed
+			return r.induceWithoutSeed(ctx, source, target)
+		case daliS: // and with one
 			seed, err := r.knownPairs(ctx, aligned[0], source, target)
 			if err != nil {
 				return nil, err
@@ -55,6 +64,17 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 		}
 		return lexind.Rank(ctx, r.dev, lexind.Evidence{Source: source, Target: target, Links: links, Texts: r.textsByDomain(ctx), RandomSeed: r.Seed})
 	})
+}
+
+// induceWithoutSeed maps adversarially, as the paper does. That needs more text than many domains have,
+// so where it does not converge self-learning, which needs no seed either, takes its place.
+func (r *run) induceWithoutSeed(ctx context.Context, source, target *vectors.Vectors) (lexind.Lexicon, error) {
+	lexicon, err := lexind.Induce(ctx, r.dev, source, target, lexind.MapOptions{Method: lexind.Adversarial, RandomSeed: r.Seed})
+	if !errors.Is(err, lexind.ErrNotConverged) {
+		return lexicon, err
+	}
+	progress.Warnf(ctx, "the adversarial mapping did not converge, so self-learning is tried")
+	return lexind.Induce(ctx, r.dev, source, target, lexind.MapOptions{Method: lexind.SelfLearning, RandomSeed: r.Seed})
 }
 
 func (r *run) textsByDomain(ctx context.Context) (texts [][2]iter.Seq2[string, error]) {
@@ -87,12 +107,12 @@ func (r *run) knownPairs(ctx context.Context, aligned artifact, source, target *
 }
 
 // align returns the seed of Algorithm 1, and all the links.
-func (r *run) align(ctx context.Context) ([]artifact, error) {
+func (r *run) align(ctx context.Context, pairs *parallel) ([]artifact, error) {
 	names := []string{"seed.tsv", "links.tsv"}
 	return r.do(ctx, stage{
-		name: "align", version: 1, inputs: []any{r.in.train, r.splitters}, outputs: names,
+		name: "align", version: 1, inputs: []any{pairs, r.splitters}, outputs: names,
 		build: func(dir string, report *Stage) error {
-			alignment, err := align.Train(ctx, r.readWordPairs(ctx), align.Options{Threads: r.dev.Info().Threads})
+			alignment, err := align.Train(ctx, r.readWordPairs(ctx, pairs), align.Options{Threads: r.dev.Info().Threads})
 			if err != nil {
 				return err
 			}

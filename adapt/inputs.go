@@ -26,6 +26,7 @@ import (
 type text struct {
 	artifact
 	lines    int64
+	bytes    int64
 	filled   int64 // lines that are not blank
 	unspaced int64 // lines that hold a script without spaces
 }
@@ -38,15 +39,29 @@ type parallel struct {
 	filled int64 // pairs without a blank side
 }
 
+func (p *parallel) read(ctx context.Context, langs [2]string) corpus.Pairs {
+	return corpus.ReadPairs(ctx, corpus.Options{}, p.prefix, langs)
+}
+
+func (p *parallel) mirror() *parallel {
+	if p == nil {
+		return nil
+	}
+	m := *p
+	m.Sides = swapped(p.Sides)
+	return &m
+}
+
 // inputs are the texts of a run. Stages read only these copies, so a pipe can be read many
 // times, and a file that is edited during a run cannot leave a result under the wrong key.
 type inputs struct {
-	train   *parallel // without Train, nil until the base model has made pairs of its own
-	dev     *parallel // or nil
-	tests   []*parallel
-	target  text      // the domain's monolingual target text
-	domains [][2]text // all monolingual text, in an order that does not depend on which is the domain's
-	mono    [2][]text // the same, by side
+	train          *parallel // without Train, nil until the base model has made pairs of its own
+	dev            *parallel // or nil
+	tests          []*parallel
+	source, target text      // the domain's monolingual text
+	pairs          []domain  // of InDomain
+	domains        [][2]text // all monolingual text, in an order that does not depend on which is the domain's
+	mono           [2][]text // the same, by side
 }
 
 // readInputs checks, hashes and copies every text into dir, in one pass.
@@ -65,15 +80,39 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 			return in, err
 		}
 	}
-	for i, spec := range o.monoSpecs() {
+	specs, err := o.domainSpecs()
+	if err != nil {
+		return in, err
+	}
+	for i, spec := range specs {
+		d, err := s.domain(ctx, spec, []int{o.InDomainSize, 0}[min(i, 1)])
+		if err != nil {
+			return in, err
+		}
+		if in.pairs = append(in.pairs, d); o.pairsShapeSubwords() {
+			in.domains = append(in.domains, d.all.Sides)
+		}
+	}
+	for _, spec := range o.monoSpecs() {
 		sides, err := s.mono(ctx, spec)
 		if err != nil {
 			return in, err
 		}
-		if i == 0 {
-			in.target = sides[1]
-		}
 		in.domains = append(in.domains, sides)
+	}
+	if len(in.domains) > 0 {
+		in.source, in.target = in.domains[0][0], in.domains[0][1]
+	}
+	if n := int64(o.MonoSize); n > 0 && n < in.target.filled {
+		var sample [2]text
+		err := s.write(s.newPrefix(), &sample, func(sides [2]*spool) error {
+			return sides[1].addAll(evenSample(filter(readLines(ctx, in.target), isText), n, in.target.filled))
+		})
+		if in.target = sample[1]; err != nil {
+			return in, err
+		}
+	}
+	for _, sides := range in.domains {
 		for side, t := range sides {
 			if t.filled > 0 {
 				in.mono[side] = append(in.mono[side], t)
@@ -86,13 +125,25 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 	}
 	slices.SortFunc(in.domains, func(a, b [2]text) int { return cmp.Compare(a[0].Hash+a[1].Hash, b[0].Hash+b[1].Hash) })
 	in.domains = slices.CompactFunc(in.domains, func(a, b [2]text) bool { return a[0].Hash+a[1].Hash == b[0].Hash+b[1].Hash })
-	if o.Train != "" {
-		in.train, err = s.parallel(ctx, o.Train)
+	if o.Train == "" {
+		return in, nil
+	}
+	if in.train, err = s.parallel(ctx, o.Train); err == nil {
+		in.train, err = s.sample(ctx, in.train, o.TrainSize)
 	}
 	return in, err
 }
 
-// side returns all the text of one language that may be learnt from.
+// mirror returns what training needs of the inputs, for the opposite direction.
+func (in inputs) mirror() inputs {
+	m := inputs{train: in.train.mirror(), dev: in.dev.mirror(), source: in.target, target: in.source, mono: swapped(in.mono)}
+	for _, d := range in.pairs {
+		m.pairs = append(m.pairs, domain{Name: d.Name, Train: d.Train.mirror(), Dev: d.Dev.mirror()})
+	}
+	return m
+}
+
+// side returns the text of one language from which subwords and word vectors are learnt.
 func (in inputs) side(i int) []text {
 	if in.train == nil {
 		return in.mono[i]
@@ -108,13 +159,9 @@ func readLines(ctx context.Context, texts ...text) corpus.Lines {
 	return corpus.ReadLines(ctx, corpus.Options{}, paths...)
 }
 
-func (r *run) readPairs(ctx context.Context, prefix string) corpus.Pairs {
-	return corpus.ReadPairs(ctx, corpus.Options{}, prefix, r.Langs)
-}
+func isText(line string) bool { return strings.TrimSpace(line) != "" }
 
-func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
-
-func isFilled(pair [2]string) bool { return !isBlank(pair[0]) && !isBlank(pair[1]) }
+func isFilled(pair [2]string) bool { return isText(pair[0]) && isText(pair[1]) }
 
 type spooler struct {
 	dir   string
@@ -129,10 +176,22 @@ func (s *spooler) newPrefix() string {
 	return fmt.Sprintf("%s/%d", s.dir, s.count)
 }
 
-func (s *spooler) parallel(ctx context.Context, spec string) (p *parallel, err error) {
+func (s *spooler) parallel(ctx context.Context, spec string) (*parallel, error) {
+	return s.spool(spec, corpus.ReadPairs(ctx, s.opts, spec, s.langs))
+}
+
+// sample cuts p to an even sample of n pairs, unless n is 0 or p has no more.
+func (s *spooler) sample(ctx context.Context, p *parallel, n int) (*parallel, error) {
+	if n == 0 || int64(n) >= p.filled {
+		return p, nil
+	}
+	return s.spool(p.name, evenSample(filter(p.read(ctx, s.langs), isFilled), int64(n), p.filled))
+}
+
+func (s *spooler) spool(spec string, pairs corpus.Pairs) (p *parallel, err error) {
 	p = &parallel{name: spec, prefix: s.newPrefix()}
 	err = s.write(p.prefix, &p.Sides, func(sides [2]*spool) error {
-		for pair, err := range corpus.ReadPairs(ctx, s.opts, spec, s.langs) {
+		for pair, err := range pairs {
 			if err != nil {
 				return err
 			}
@@ -161,13 +220,10 @@ func (s *spooler) mono(ctx context.Context, spec string) (texts [2]text, err err
 			if path == "" {
 				continue
 			}
-			for line, err := range corpus.ReadLines(ctx, s.opts, path) {
-				if err != nil {
-					return err
-				}
-				sides[side].add(line)
-				s.task.Add(1)
+			if err := sides[side].addAll(corpus.ReadLines(ctx, s.opts, path)); err != nil {
+				return err
 			}
+			s.task.Add(sides[side].lines)
 			if sides[side].filled == 0 {
 				return fault.Input("%s has no text", path)
 			}
@@ -218,12 +274,23 @@ func (s *spool) add(line string) {
 	_, _ = s.buf.WriteString(line)
 	_ = s.buf.WriteByte('\n')
 	s.lines++
-	if !isBlank(line) {
+	s.bytes += int64(len(line))
+	if isText(line) {
 		s.filled++
 	}
 	if wordcut.HasUnspaced(line) {
 		s.unspaced++
 	}
+}
+
+func (s *spool) addAll(lines corpus.Lines) error {
+	for line, err := range lines {
+		if err != nil {
+			return err
+		}
+		s.add(line)
+	}
+	return nil
 }
 
 func (s *spool) close() error {

@@ -25,10 +25,13 @@ func (r *run) lexicon(ctx context.Context) (*artifact, error) {
 	switch {
 	case r.Lexicon != "":
 		lexicon = r.givenLexicon
-	case r.Method != "copy":
+	case r.method.lexicon() != "":
 		lexicon, err = r.induce(ctx)
-	case r.glossary == nil: // Currey et al. (2017)
+	case r.glossary == nil:
 		return nil, nil
+	}
+	if err == nil && r.LexiconShare > 0 && r.LexiconShare < 1 {
+		lexicon, err = r.shareOf(ctx, lexicon)
 	}
 	if err == nil && r.glossary != nil {
 		lexicon, err = r.withGlossary(ctx, lexicon)
@@ -38,6 +41,18 @@ func (r *run) lexicon(ctx context.Context) (*artifact, error) {
 	}
 	r.report.Lexicon, err = r.domainTerms(ctx, lexicon)
 	return &lexicon, err
+}
+
+// shareOf keeps the rows of a random share of the target words (Hu et al. 2019, section 3.5). A larger share holds a smaller one.
+func (r *run) shareOf(ctx context.Context, lexicon artifact) (artifact, error) {
+	return r.lexiconStage(ctx, "lexicon-share", []any{lexicon, r.LexiconShare, r.Seed}, func() (lexind.Lexicon, error) {
+		rows, err := readLexicon(ctx, lexicon.path)
+		rows = slices.DeleteFunc(rows, func(e lexind.Entry) bool { return float64(scatter(e.Target, r.Seed))/(1<<64) >= r.LexiconShare })
+		if err == nil && len(rows) == 0 {
+			err = fault.Input("--lexicon-share %g leaves no row of the lexicon", r.LexiconShare)
+		}
+		return rows, err
+	})
 }
 
 // withGlossary puts the glossary first, in place of every row that has one of its source or target words.
@@ -190,8 +205,12 @@ func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err
 		return nil, err
 	}
 	var counts [2]map[string]*int
-	for i, t := range []text{r.in.target, r.in.train.Sides[1]} {
-		if counts[i], err = countWords(lexicon, r.readWords(ctx, 1, t)); err != nil {
+	texts := [2][]text{{r.in.target}}
+	if r.in.train != nil {
+		texts[1] = r.in.train.Sides[1:]
+	}
+	for i, t := range texts {
+		if counts[i], err = countWords(lexicon, r.readWords(ctx, 1, t...)); err != nil {
 			return nil, err
 		}
 	}

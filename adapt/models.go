@@ -1,7 +1,9 @@
 package adapt
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,19 +11,24 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/native"
 )
 
-// copyBase checks a model that the user gave, and copies its files into dir.
-func (r *run) copyBase(dir string) (artifact, error) {
-	model, err := gonmt.Load(r.dev, r.Base)
+// copyModel checks a model that the user gave, if any, and copies its files into dir.
+func (r *run) copyModel(given, dir string) (artifact, error) {
+	if given == "" {
+		return artifact{}, nil
+	}
+	model, err := gonmt.Load(r.dev, given)
 	if err != nil {
 		return artifact{}, err
 	}
 	model.Close()
-	entries, _ := folderEntries(r.Base)
+	entries, _ := folderEntries(given)
 	for _, e := range entries {
-		from := filepath.Join(r.Base, e.Name())
+		from := filepath.Join(given, e.Name())
 		if info, err := os.Stat(from); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
@@ -34,6 +41,9 @@ func (r *run) copyBase(dir string) (artifact, error) {
 
 // subwords learns the vocabulary from the parallel and all the monolingual text, so that the domain's words have a place in it.
 func (r *run) subwords(ctx context.Context) (artifact, error) {
+	if r.mirrored {
+		return r.mirror().subwords(ctx)
+	}
 	texts := slices.Concat(r.in.side(0), r.in.side(1))
 	return r.doOne(ctx, stage{
 		name: "subwords", version: 2, inputs: []any{texts, r.recipe.VocabSize}, outputs: []string{bpe.FileName},
@@ -50,45 +60,133 @@ func (r *run) subwords(ctx context.Context) (artifact, error) {
 
 // baseModel returns the model that the user gave, or trains one on the out-of-domain pairs.
 func (r *run) baseModel(ctx context.Context) (artifact, error) {
-	if r.Base != "" {
-		return r.givenBase, nil
+	name := baseName
+	if r.mirrored {
+		name = reverseName
+	}
+	if r.givenBase.path != "" {
+		return r.givenBase, r.publish(ctx, name, &r.givenBase)
 	}
 	subwords, err := r.subwords(ctx)
 	if err != nil {
 		return artifact{}, err
 	}
-	inputs := []any{r.Langs, r.in.train, r.in.dev, subwords, r.recipe, r.Seed}
-	return r.doOne(ctx, stage{
-		name: "base", version: 1, inputs: inputs, outputs: []string{modelName},
+	model, err := r.doOne(ctx, stage{
+		name: "base", version: 1, inputs: []any{r.Langs, r.in.train, r.in.dev, subwords, r.recipe, r.Seed}, outputs: []string{modelName},
 		build: func(dir string, report *Stage) error {
-			if path := r.folder.path(baseName); exists(path) {
-				progress.Logf(ctx, "%[1]s came from other text or settings, so a new base model is trained; to adapt that one instead, pass --base %[1]s", path)
+			if path := r.folder.path(name); exists(path) {
+				progress.Logf(ctx, "%[1]s came from other text or settings, so a new one is trained; to use that one instead, pass --%[2]s %[1]s", path, name)
 			}
-			o := gonmt.TrainOptions{Train: r.readPairs(ctx, r.in.train.prefix), Tokenizer: subwords.path, Recipe: r.recipe}
-			if r.in.dev != nil {
-				o.Dev = r.readPairs(ctx, r.in.dev.prefix)
+			return r.train(ctx, r.plainTraining(ctx, r.in.train, r.in.dev, subwords), dir, report)
+		},
+	})
+	if err != nil {
+		return model, err
+	}
+	return model, r.publish(ctx, name, &model)
+}
+
+func (r *run) plainTraining(ctx context.Context, train, dev *parallel, subwords artifact) gonmt.TrainOptions {
+	o := gonmt.TrainOptions{Train: train.read(ctx, r.Langs), Tokenizer: subwords.path, Recipe: r.recipe}
+	if dev != nil {
+		o.Dev = dev.read(ctx, r.Langs)
+	}
+	return o
+}
+
+// allDomains lists the domains in an order that does not depend on which is being adapted to.
+func (r *run) allDomains() []domain {
+	return slices.SortedFunc(slices.Values(r.in.pairs), func(a, b domain) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// trainFromNothing trains a model on the domain's pairs alone, or on every domain's and the general ones (Chu et al. 2017, figure 2).
+func (r *run) trainFromNothing(ctx context.Context) (artifact, error) {
+	subwords, err := r.subwords(ctx)
+	if err != nil {
+		return artifact{}, err
+	}
+	if own := r.in.pairs[0]; r.method.has(inDomainOnly) {
+		return r.doOne(ctx, stage{
+			name: inDomainOnly, version: 1, inputs: []any{r.Langs, own.Train, own.Dev, subwords, r.recipe, r.Seed}, outputs: []string{modelName},
+			build: func(dir string, report *Stage) error {
+				return r.train(ctx, r.plainTraining(ctx, own.Train, own.Dev, subwords), dir, report)
+			},
+		})
+	}
+	m := mix{Domains: append(r.allDomains(), domain{Name: generalTag, Train: r.in.train, Dev: r.in.dev}), Seed: r.Seed}
+	if r.method.has(multiDomain) {
+		m.Tag = generalTag
+	}
+	return r.trainOnMix(ctx, multiDomain, subwords, m, gonmt.TrainOptions{Tokenizer: subwords.path, Recipe: r.recipe})
+}
+
+// fineTune continues a model on the method's pairs. Unless those include true pairs of the domain,
+// none has a say in which weights are kept.
+func (r *run) fineTune(ctx context.Context, start artifact, pseudo []pseudoCorpus) (artifact, error) {
+	config, err := gonmt.ReadConfig(start.path)
+	if err != nil {
+		return artifact{}, err
+	}
+	m, recipe := mix{Pseudo: pseudo, General: r.in.train, Ratio: cmp.Or(r.MixRatio, 1), Tag: config.Domain, Seed: r.Seed}, r.tune.ForBase(config)
+	switch {
+	case r.method.has(mixed):
+		m.Domains, m.Ratio, m.Tag = r.allDomains(), 0, generalTag
+	case r.method.has(fineTuning):
+		if m.Domains = r.in.pairs[:1]; len(pseudo) == 0 && r.MixRatio == 0 { // Chu et al. (2017), figure 1
+			m.General = nil
+		}
+	case recipe.MaxPasses == 0 && recipe.BatchTokens > 0: // pseudo pairs cannot tell good weights from better, so few validations will do
+		recipe.ValidateEvery = int(min(max(recipe.Tokens/3/int64(recipe.BatchTokens)+1, 20), 1000))
+	}
+	if m.Tag != "" && len(m.Domains) > 0 && (len(m.Domains) == 1 || len(pseudo) > 0) { // the model serves this domain alone
+		m.Tag = r.in.pairs[0].Name
+	}
+	return r.trainOnMix(ctx, fineTuning, start, m, gonmt.TrainOptions{Base: start.path, Recipe: recipe})
+}
+
+// trainOnMix trains as o says, starting from a model or from subwords.
+func (r *run) trainOnMix(ctx context.Context, name string, start artifact, m mix, o gonmt.TrainOptions) (artifact, error) {
+	return r.doOne(ctx, stage{
+		name: name, version: 2, inputs: []any{r.Langs, start, m, o.Recipe}, outputs: []string{modelName},
+		build: func(dir string, report *Stage) error {
+			if err := m.corpora(ctx, r.Langs, &o); err != nil {
+				return err
 			}
+			o.Domain = m.Tag
 			return r.train(ctx, o, dir, report)
 		},
 	})
 }
 
-// fineTune continues the base model on the mix. It validates on held-out pseudo pairs,
-// so no true pair of the domain has a say in which weights are kept.
-func (r *run) fineTune(ctx context.Context, base artifact, pseudo []artifact) (artifact, error) {
-	inputs := []any{base, pseudo, r.in.train, r.tune, r.Seed}
+// withOwnTag makes the tag of the domain that is being adapted to the default of a model that serves several.
+func (r *run) withOwnTag(ctx context.Context, model artifact) (artifact, error) {
+	tag := r.in.pairs[0].Name
+	if config, err := gonmt.ReadConfig(model.path); err != nil || config.Domain == tag {
+		return model, err
+	}
 	return r.doOne(ctx, stage{
-		name: "fine-tune", version: 1, inputs: inputs, outputs: []string{modelName},
-		build: func(dir string, report *Stage) error {
-			train, dev, err := holdOut(r.readPairs(ctx, filepath.Join(filepath.Dir(pseudo[0].path), pseudoPrefix)))
-			if err != nil {
-				return err
-			}
-			general := filter(r.readPairs(ctx, r.in.train.prefix), isFilled)
-			mix := mixOneToOne(train, general, r.in.train.filled, r.Seed)
-			return r.train(ctx, gonmt.TrainOptions{Train: mix, Dev: dev, Base: base.path, Recipe: r.tune}, dir, report)
+		name: "default-tag", version: 1, inputs: []any{model, tag}, outputs: []string{modelName},
+		build: func(dir string, _ *Stage) error {
+			return gonmt.SetDomain(model.path, filepath.Join(dir, modelName), tag)
 		},
 	})
+}
+
+// translateLines writes a model's translations of so many lines.
+func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.Lines, count int64, o gonmt.TranslateOptions, w io.Writer, report *Stage) error {
+	report.Precision = "fp32"
+	if info := r.dev.Info(); info.Fastest == native.BF16 {
+		report.Precision = info.Products
+	}
+	m, err := gonmt.Load(r.dev, model.path)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	task := progress.Start(ctx, "translating", count, "lines")
+	defer task.Done()
+	_, err = writeLines(w, filter(m.Translate(ctx, lines, o), func(string) bool { task.Add(1); return true }))
+	return err
 }
 
 func (r *run) train(ctx context.Context, o gonmt.TrainOptions, dir string, report *Stage) error {

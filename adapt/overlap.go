@@ -3,6 +3,7 @@ package adapt
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/godali/godali/internal/analysis"
 	"github.com/godali/godali/internal/corpus"
@@ -19,12 +20,18 @@ type Overlap struct {
 
 func (r *run) overlap(ctx context.Context, name string, test *parallel) (o Overlap, err error) {
 	const output = "overlap.json"
+	texts := [2][]text{r.in.side(0), r.in.side(1)}
+	for _, d := range r.in.pairs {
+		if r.method.needsPairs() {
+			texts = [2][]text{append(slices.Clip(texts[0]), d.Train.Sides[0]), append(slices.Clip(texts[1]), d.Train.Sides[1])}
+		}
+	}
 	file, err := r.doOne(ctx, stage{
-		name: name, version: 1, inputs: []any{test, r.in.side(0), r.in.side(1)}, outputs: []string{output},
+		name: name, version: 1, inputs: []any{test, texts[0], texts[1]}, outputs: []string{output},
 		build: func(dir string, _ *Stage) error {
 			found, err := analysis.FindTestOverlap(
 				[2]corpus.Lines{readLines(ctx, test.Sides[0]), readLines(ctx, test.Sides[1])},
-				[2]corpus.Lines{readLines(ctx, r.in.side(0)...), readLines(ctx, r.in.side(1)...)})
+				[2]corpus.Lines{readLines(ctx, texts[0]...), readLines(ctx, texts[1]...)})
 			if err != nil {
 				return err
 			}

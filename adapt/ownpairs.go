@@ -8,11 +8,16 @@ import (
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/internal/token"
 )
 
 // maxOwnPairs is about how many lines of source text the base model translates where there is no general corpus.
 const maxOwnPairs = 20_000
+
+// needsOwnPairs reports whether m needs general pairs, for its seed or its mix, that were not given.
+func (o Options) needsOwnPairs(m method) bool {
+	mixes := o.Until == "" && (m.makesPseudoPairs() || o.MixRatio > 0) || o.Until == "pseudo" && m.has(iteratedBT)
+	return o.Train == "" && (mixes || o.induces(m))
+}
 
 // ownPairs stand in for the general corpus: an even sample of the source text, and the base model's translations of it,
 // which keep to the glossary.
@@ -27,23 +32,9 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 		return nil, err
 	}
 	source := text{artifact: artifact{path: prefix + "." + r.Langs[0]}}
-	err := atomicfile.Write(source.path, func(w io.Writer) error {
-		var n int64
-		for line, err := range readLines(ctx, r.in.mono[0]...) {
-			if err != nil {
-				return err
-			}
-			if n++; n*maxOwnPairs/lines == (n-1)*maxOwnPairs/lines {
-				continue
-			}
-			for sentence := range token.Segments(line) {
-				source.lines++
-				if _, err := io.WriteString(w, sentence+"\n"); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+	err := atomicfile.Write(source.path, func(w io.Writer) (err error) {
+		source.lines, err = writeLines(w, allSentences(evenSample(readLines(ctx, r.in.mono[0]...), maxOwnPairs, lines)))
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -51,7 +42,7 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 	if source.artifact, err = newArtifact(source.path); err != nil {
 		return nil, err
 	}
-	target, err := r.translate(ctx, "own-pairs", r.givenBase, source, r.glossary.Pairs())
+	target, err := r.translate(ctx, "own-pairs", r.givenBase, source, r.glossary.Pairs(), "")
 	if err != nil {
 		return nil, err
 	}

@@ -1,203 +1,108 @@
 package adapt
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
-	"github.com/godali/godali/lexind"
 )
 
 const pseudoPrefix = "pseudo"
 
-// A dictionary says what the target language's words and terms become.
-type dictionary struct {
-	words    map[string]string // case-folded, to source words in their usual spelling
-	terms    *glossary.Glossary
-	splitter splitter // of the target language
-	// keepSpaces is for text that the user cut into words, with spaces that its script does not have.
-	keepSpaces bool
+// A pseudoCorpus pairs the domain's target sentences with sources that a machine made.
+type pseudoCorpus struct {
+	Files []artifact // source and target
+	Tag   string     // that marks its sources in training, if any
+	name  string
 }
 
-// A draft is a source sentence in the making, with the number of target words so far, and of those translated.
-type draft struct {
-	strings.Builder
-	words, translated int
-	last              piece
+func (c pseudoCorpus) prefix() string {
+	return filepath.Join(filepath.Dir(c.Files[0].path), pseudoPrefix)
 }
 
-// A piece is some target text, and what it became.
-type piece struct{ target, source string }
-
-func lastCharacter(s string) string {
-	_, size := utf8.DecodeLastRuneInString(s)
-	return s[len(s)-size:]
+func (o Options) pseudoNames() []string {
+	return []string{pseudoPrefix + "." + o.Langs[0], pseudoPrefix + "." + o.Langs[1]}
 }
 
-// add appends a piece. It keeps the space before it, unless translation has changed whether the script wants one.
-func (d dictionary) add(b *draft, space string, p piece) {
-	wasTight := token.IsUnspaced(lastCharacter(b.last.target)) || token.IsUnspaced(p.target)
-	before := lastCharacter(b.last.source)
-	switch {
-	case b.last.target == b.last.source && p.target == p.source:
-	case token.IsUnspaced(before) && token.IsUnspaced(p.source) && !d.keepSpaces:
-		space = ""
-	case space == "" && wasTight && b.Len() > 0 && !token.IsUnspaced(before) && !token.IsUnspaced(p.source) && !token.IsPunct(p.source):
-		space = " "
+// pseudoCorpora makes a corpus for each part of the method that has one.
+func (r *run) pseudoCorpora(ctx context.Context, lexicon *artifact) (corpora []pseudoCorpus, err error) {
+	add := func(c pseudoCorpus, failure error) { corpora, err = append(corpora, c), failure }
+	if r.method.has(lexiconParts...) {
+		add(r.wordForWord(ctx, lexicon))
 	}
-	b.WriteString(space + p.source)
-	b.last = p
-}
-
-// wordForWord back-translates a target sentence (Hu et al. 2019, section 2.2): first the glossary's
-// terms, then word by word. Words that the dictionary lacks are copied as they are.
-func (d dictionary) wordForWord(sentence string) (source string, words, translated int) {
-	var b draft
-	done := 0
-	for m := range d.terms.Matches(sentence) {
-		before := strings.TrimRightFunc(sentence[done:m.Start], unicode.IsSpace)
-		d.addWords(&b, before)
-		d.add(&b, sentence[done+len(before):m.Start], piece{sentence[m.Start:m.End], m.Translation})
-		n := len(token.Words(nil, sentence[m.Start:m.End]))
-		b.words, b.translated, done = b.words+n, b.translated+n, m.End
+	if err == nil && r.method.has(copying) {
+		add(r.wordForWord(ctx, nil))
 	}
-	d.addWords(&b, sentence[done:])
-	return b.String(), b.words, b.translated
+	if err == nil && r.method.has(backParts...) {
+		add(r.backTranslated(ctx, lexicon, cmp.Or(r.Rounds, defaultRounds)))
+	}
+	return corpora, err
 }
 
-func (d dictionary) addWords(b *draft, text string) {
-	for t := range d.splitter.Tokens(text) {
-		out, known := d.words[token.Fold(t.Text)]
-		if !known {
-			out = t.Text
-		}
-		if isWord(t.Text) {
-			if known {
-				out = capitaliseLike(t.Text, out, b.words == 0)
-				b.translated++
+// publishPseudo publishes the corpora end to end.
+func (r *run) publishPseudo(ctx context.Context, corpora []pseudoCorpus, scratch string) error {
+	for side, name := range r.pseudoNames() {
+		var joined *artifact
+		if len(corpora) > 0 && slices.Contains(r.results(), name) {
+			var paths []string
+			for _, c := range corpora {
+				paths = append(paths, c.Files[side].path)
 			}
-			b.words++
+			err := atomicfile.Write(filepath.Join(scratch, name), func(w io.Writer) error {
+				_, err := writeLines(w, corpus.ReadLines(ctx, corpus.Options{}, paths...))
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			file, err := newArtifact(filepath.Join(scratch, name))
+			if joined = &file; err != nil {
+				return err
+			}
 		}
-		d.add(b, t.Space, piece{t.Text, out})
-	}
-}
-
-// capitaliseLike gives source the capitals that belong to the sentence rather than to the
-// target word: that of a first word, and those of a word in upper case.
-func capitaliseLike(target, source string, first bool) string {
-	initial, size := utf8.DecodeRuneInString(target)
-	switch {
-	case !unicode.IsUpper(initial):
-		return source
-	case size < len(target) && target == strings.ToUpper(target):
-		return strings.ToUpper(source)
-	case first:
-		initial, size = utf8.DecodeRuneInString(source)
-		return string(unicode.ToTitle(initial)) + source[size:]
-	}
-	return source
-}
-
-func isWord(t string) bool { return t != "" && !token.IsPunct(t) && !token.IsNumber(t) }
-
-// bestByTarget takes each target word's highest-scoring row, the first among equals.
-// It ignores rows that would change a number or a punctuation mark.
-func bestByTarget(lexicon lexind.Lexicon) map[string]lexind.Entry {
-	best := map[string]lexind.Entry{}
-	for _, e := range lexicon {
-		if old, ok := best[e.Target]; (!ok || e.Score > old.Score) && mayTranslate(e.Source, e.Target) {
-			best[e.Target] = e
-		}
-	}
-	return best
-}
-
-// usualWords gives each target word its best source word, spelled as sourceText mostly does.
-func usualWords(lexicon lexind.Lexicon, sourceText corpus.Lines) (map[string]string, error) {
-	best := bestByTarget(lexicon)
-	spellings := map[string]spellingCounts{}
-	for _, e := range best {
-		spellings[e.Source] = nil
-	}
-	if err := countSpellings(spellings, sourceText); err != nil {
-		return nil, err
-	}
-	d := map[string]string{}
-	for target, e := range best {
-		d[target] = spellings[e.Source].usual(e.Source)
-	}
-	return d, nil
-}
-
-func mayTranslate(source, target string) bool {
-	if isWord(target) {
-		return strings.ContainsFunc(source, unicode.IsLetter)
-	}
-	noSeparators := strings.NewReplacer(".", "", ",", "")
-	return token.IsNumber(target) && noSeparators.Replace(source) == noSeparators.Replace(target)
-}
-
-// spellingCounts count the written forms of one word inside sentences.
-type spellingCounts map[string]*int64
-
-// countSpellings fills in the counts of the words that are keys of spellings.
-// A word that opens a line or a sentence says nothing about its own capital, and is left out.
-func countSpellings(spellings map[string]spellingCounts, text corpus.Lines) error {
-	for line, err := range text {
-		if err != nil {
+		if err := r.publish(ctx, name, joined); err != nil {
 			return err
-		}
-		inside := false
-		for t := range token.Split(line) {
-			if !isWord(t.Text) {
-				inside = inside && t.Text != "." && t.Text != "!" && t.Text != "?"
-				continue
-			}
-			folded := token.Fold(t.Text)
-			if counts, wanted := spellings[folded]; wanted && inside {
-				if counts == nil {
-					counts = spellingCounts{}
-					spellings[strings.Clone(folded)] = counts
-				}
-				if counts[t.Text] == nil {
-					counts[strings.Clone(t.Text)] = new(int64)
-				}
-				*counts[t.Text]++
-			}
-			inside = true
 		}
 	}
 	return nil
 }
 
-// usual returns the commonest form; lower case wins a tie.
-func (c spellingCounts) usual(fallback string) string {
-	best, most := fallback, int64(0)
-	for form, n := range c {
-		if *n > most || *n == most && form > best {
-			best, most = form, *n
+func allSentences(lines corpus.Lines) corpus.Lines {
+	return func(yield func(string, error) bool) {
+		for line, err := range lines {
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for sentence := range token.Segments(line) {
+				if !yield(sentence, nil) {
+					return
+				}
+			}
 		}
 	}
-	return best
 }
 
-// pseudo makes the pseudo-parallel corpus. Without a lexicon its source side is a copy of its target side.
-func (r *run) pseudo(ctx context.Context, lexicon *artifact) ([]artifact, error) {
-	names := r.pseudoNames()
-	inputs := []any{names, r.in.target}
-	if lexicon != nil {
-		inputs = append(inputs, lexicon, r.glossary, r.in.side(0), r.splitters, r.Tokenized)
+// wordForWord translates the target text with the glossary and a lexicon, and copies the words that they lack.
+func (r *run) wordForWord(ctx context.Context, lexicon *artifact) (c pseudoCorpus, err error) {
+	inputs := []any{r.pseudoNames(), r.in.target}
+	if c.name = "copied"; lexicon != nil {
+		c.name, inputs = "word-for-word", append(inputs, lexicon, r.glossary, r.in.side(0), r.splitters, r.Tokenized)
+	} else if r.glossary != nil {
+		inputs = append(inputs, r.glossary, r.splitters, r.Tokenized)
 	}
-	return r.do(ctx, stage{
-		name: "pseudo", version: 1, inputs: inputs, outputs: names,
+	if r.mirrored {
+		inputs = append(inputs, "inverted")
+	}
+	c.Files, err = r.do(ctx, stage{
+		name: "pseudo", version: 1, inputs: inputs, outputs: r.pseudoNames(),
 		build: func(dir string, report *Stage) error {
 			d := dictionary{terms: glossary.New(r.glossary.Pairs(), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized}
 			if lexicon != nil {
@@ -205,39 +110,43 @@ func (r *run) pseudo(ctx context.Context, lexicon *artifact) ([]artifact, error)
 				if err != nil {
 					return err
 				}
+				if r.mirrored {
+					entries = inverted(entries)
+				}
 				if d.words, err = usualWords(entries, r.readWords(ctx, 0, r.in.side(0)...)); err != nil {
 					return err
 				}
 			}
-			return atomicfile.Write(filepath.Join(dir, names[0]), func(source io.Writer) error {
-				return atomicfile.Write(filepath.Join(dir, names[1]), func(target io.Writer) (err error) {
-					report.Figures, err = r.backTranslate(ctx, d, source, target)
-					return err
-				})
+			return r.writePairs(dir, func(source, target io.Writer) (err error) {
+				report.Figures, err = d.translateAll(ctx, allSentences(readLines(ctx, r.in.target)), source, target)
+				return err
 			})
 		},
 	})
+	return c, err
 }
 
-func (o Options) pseudoNames() []string {
-	return []string{pseudoPrefix + "." + o.Langs[0], pseudoPrefix + "." + o.Langs[1]}
+// writePairs has write fill the two files of a pseudo corpus.
+func (r *run) writePairs(dir string, write func(source, target io.Writer) error) error {
+	names := r.pseudoNames()
+	return atomicfile.Write(filepath.Join(dir, names[0]), func(source io.Writer) error {
+		return atomicfile.Write(filepath.Join(dir, names[1]), func(target io.Writer) error { return write(source, target) })
+	})
 }
 
-func (r *run) backTranslate(ctx context.Context, d dictionary, source, target io.Writer) (figures, error) {
+func (d dictionary) translateAll(ctx context.Context, text corpus.Lines, source, target io.Writer) (figures, error) {
 	var pairs, words, translated int
-	for line, err := range readLines(ctx, r.in.target) {
+	for sentence, err := range text {
 		if err != nil {
 			return nil, err
 		}
-		for sentence := range token.Segments(line) {
-			out, n, known := d.wordForWord(sentence)
-			pairs, words, translated = pairs+1, words+n, translated+known
-			if _, err := io.WriteString(source, out+"\n"); err != nil {
-				return nil, err
-			}
-			if _, err := io.WriteString(target, sentence+"\n"); err != nil {
-				return nil, err
-			}
+		out, n, known := d.wordForWord(sentence)
+		pairs, words, translated = pairs+1, words+n, translated+known
+		if _, err := io.WriteString(source, out+"\n"); err != nil {
+			return nil, err
+		}
+		if _, err := io.WriteString(target, sentence+"\n"); err != nil {
+			return nil, err
 		}
 	}
 	progress.Logf(ctx, "%d pseudo pairs; %d of their %d words were translated and the rest copied", pairs, translated, words)

@@ -1,6 +1,7 @@
 package adapt
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -60,30 +62,69 @@ func (r *run) do(ctx context.Context, s stage) ([]artifact, error) {
 		return nil, err
 	}
 	sum := sha256.Sum256(key)
-	folder := filepath.Join(stagesFolder, fmt.Sprintf("%s-%x", s.name, sum[:8]))
-	dir := r.folder.path(folder)
-
-	if _, err := os.Stat(filepath.Join(dir, recordName)); err == nil {
-		if outputs, report, ok := s.finished(dir); ok {
+	dir := filepath.Join(cmp.Or(r.Stages, r.folder.path(stagesFolder)), fmt.Sprintf("%s-%x", s.name, sum[:8]))
+	if r.mirrored {
+		s.name = "reverse " + s.name
+	}
+	outputs, report, ok := s.finished(dir)
+	if !ok {
+		if outputs, report, err = s.makeOnce(ctx, dir, r.report.Device.Device); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	report.Name, report.Folder = s.name, r.relative(dir)
+	if !slices.ContainsFunc(r.report.Stages, func(s Stage) bool { return s.Folder == report.Folder }) {
+		if report.Reused {
 			progress.Logf(ctx, "[%s] done earlier", s.name)
-			report.Reused = true
-			r.report.Stages = append(r.report.Stages, report)
-			return outputs, nil
+		}
+		r.report.Stages = append(r.report.Stages, report)
+	}
+	return outputs, nil
+}
+
+// relative returns a path as seen from the run's folder.
+func (r *run) relative(path string) string {
+	out, _ := filepath.Abs(r.Out)
+	path, _ = filepath.Abs(path)
+	if relative, err := filepath.Rel(out, path); err == nil {
+		return relative
+	}
+	return path
+}
+
+// makeOnce builds a stage under its lock. If another run holds that, it waits and takes that run's result.
+func (s stage) makeOnce(ctx context.Context, dir, device string) ([]artifact, Stage, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, Stage{}, err
+	}
+	lock, locked, err := tryLock(progress.With(ctx, io.Discard), dir)
+	if err != nil {
+		return nil, Stage{}, err
+	}
+	defer lock.Close()
+	if !locked {
+		progress.Logf(ctx, "[%s] waiting for the run that is making it", s.name)
+		if _, err := lock.TryLockContext(ctx, time.Second/4); err != nil {
+			return nil, Stage{}, err
+		}
+	}
+	if exists(filepath.Join(dir, recordName)) {
+		if outputs, report, ok := s.finished(dir); ok {
+			return outputs, report, nil
 		}
 		progress.Warnf(ctx, "%s is damaged and will be made again", dir)
-		if err := os.RemoveAll(dir); err != nil {
-			return nil, err
+		for _, name := range append(slices.Clone(s.outputs), recordName) {
+			if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+				return nil, Stage{}, err
+			}
 		}
 	}
-
 	progress.Logf(ctx, "[%s] started", s.name)
-	outputs, report, err := s.make(dir, Stage{Name: s.name, Folder: folder, Device: r.report.Device.Device})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.name, err)
+	outputs, report, err := s.make(dir, Stage{Name: s.name, Device: device})
+	if err == nil {
+		progress.Logf(ctx, "[%s] done in %.1f s", s.name, report.Seconds)
 	}
-	progress.Logf(ctx, "[%s] done in %.1f s", s.name, report.Seconds)
-	r.report.Stages = append(r.report.Stages, report)
-	return outputs, nil
+	return outputs, report, err
 }
 
 // doOne is do for a stage with one output.
@@ -97,9 +138,6 @@ func (r *run) doOne(ctx context.Context, s stage) (artifact, error) {
 
 func (s stage) make(dir string, report Stage) ([]artifact, Stage, error) {
 	start := time.Now()
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, report, err
-	}
 	if err := s.build(dir, &report); err != nil {
 		return nil, report, err
 	}
@@ -127,6 +165,7 @@ func (s stage) finished(dir string) ([]artifact, Stage, bool) {
 			return nil, Stage{}, false
 		}
 	}
+	rec.Stage.Reused = true
 	return outputs, rec.Stage, err == nil
 }
 

@@ -51,7 +51,7 @@ func (r *run) readWords(ctx context.Context, side int, texts ...text) corpus.Lin
 	return r.splitters[side].Lines(readLines(ctx, texts...))
 }
 
-// readWordPairs does the same for the out-of-domain pairs.
-func (r *run) readWordPairs(ctx context.Context) corpus.Pairs {
-	return wordcut.Pairs(r.splitters[0].Cutter, r.splitters[1].Cutter, r.readPairs(ctx, r.in.train.prefix))
+// readWordPairs does the same for pairs.
+func (r *run) readWordPairs(ctx context.Context, pairs *parallel) corpus.Pairs {
+	return wordcut.Pairs(r.splitters[0].Cutter, r.splitters[1].Cutter, pairs.read(ctx, r.Langs))
 }

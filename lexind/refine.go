@@ -2,6 +2,7 @@ package lexind
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -64,6 +65,9 @@ const (
 	leastWords = 100
 )
 
+// ErrNotConverged is the error of a mapping without a seed that found no answer it could trust.
+var ErrNotConverged = errors.New("the mapping did not converge")
+
 // attempt repeats a method without a seed until it converges.
 func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matrix, error) {
 	if min(p.x.Rows(), p.y.Rows()) < leastWords {
@@ -91,8 +95,8 @@ func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matri
 		}
 		earlier = append(earlier, t)
 	}
-	return native.Matrix{}, fmt.Errorf("the mapping did not converge in %d attempt(s): give a seed lexicon, "+
-		"try self-learning or more attempts, or train the vectors on more text of one kind", attempts)
+	return native.Matrix{}, fmt.Errorf("%w in %d attempt(s): give a seed lexicon, "+
+		"try self-learning or more attempts, or train the vectors on more text of one kind", ErrNotConverged, attempts)
 }
 
 func (t trial) mutualShare() float64 { return float64(len(t.mutual)) / float64(t.words) }

@@ -28,8 +28,11 @@ func addLexiconFlags(cmd *cobra.Command, o *adapt.Options) {
 func newAdapt() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adapt",
-		Short: "Adapt a model to a domain, given general sentence pairs and monolingual text of the domain",
-		Long: "Adapt a model to a domain, given general sentence pairs and monolingual text of the domain.\n\n" +
+		Short: "Adapt a model to a domain, given monolingual text or sentence pairs of the domain",
+		Long: "Adapt a model to a domain, given monolingual text or sentence pairs of the domain.\n\n" +
+			"Methods for monolingual text: copy, dali, dali-s, dali-u, bt, tagged-bt and iterated-bt.\n" +
+			"For --in-domain: fine-tune, mixed, multi-domain, multi-domain-untagged, in-domain and dali-oracle.\n" +
+			"They can be joined, as in dali+bt or multi-domain+fine-tune; unadapted only scores the base model.\n\n" +
 			"A CORPUS is a prefix (data/train finds train.de and train.en, plain, .gz or .zst), two paths\n" +
 			"joined by a comma, or one TSV or TMX file. The two files of a PREFIX are unrelated texts.\n" +
 			"Running the command again skips the stages that are done.",
@@ -44,19 +47,29 @@ func newAdapt() *cobra.Command {
 	f.StringVar(&o.Base, "base", "", "`MODEL` folder to adapt, instead of training one")
 	f.StringVar(&o.Mono, "mono", "", "`PREFIX` of the domain's monolingual text")
 	f.StringArrayVar(&o.ExtraMono, "extra-mono", nil, "`PREFIX` of more text for subwords and word vectors (repeatable)")
+	f.StringArrayVar(&o.InDomain, "in-domain", nil, "`[NAME=]CORPUS` of the domain's sentence pairs; more domains may follow for mixed and multi-domain")
+	f.StringArrayVar(&o.InDomainDev, "in-domain-dev", nil, "`[NAME=]CORPUS` that picks the weights (default: a tenth of --in-domain, at most 1,000 pairs)")
+	f.StringVar(&o.Reverse, "reverse", "", "`MODEL` folder that back-translates, instead of training one")
 	f.StringArrayVar(&o.Tests, "test", nil, "`CORPUS` to score before and after (repeatable)")
 	f.StringVar(&o.Lexicon, "lexicon", "", "`FILE` of source and target words to use, instead of inducing a lexicon")
 	addLexiconFlags(cmd, &o)
-	f.StringVar(&o.Method, "method", "dali", "`NAME` of the method: dali, dali-s, dali-u or copy")
-	f.StringVar(&o.Preset, "preset", "", "`NAME` of the model's size and training recipe: small (the default) or tiny")
-	f.Int64Var(&o.TrainTokens, "train-tokens", 0, "target subwords to train the base model on (default: the preset's)")
+	f.StringVar(&o.Method, "method", "", "`NAME` of the method, or several joined by + (default: the best that the inputs allow)")
+	f.IntVar(&o.Rounds, "rounds", 0, "back-translations that iterated-bt makes (default 2)")
+	f.Float64Var(&o.MixRatio, "mix-ratio", 0, "out-of-domain pairs for each other pair in fine-tuning (default 1, and none for fine-tune alone)")
+	f.Float64Var(&o.LexiconShare, "lexicon-share", 0, "use only this random `share` of the lexicon (default 1)")
+	f.IntVar(&o.TrainSize, "train-size", 0, "use only this many pairs of --train")
+	f.IntVar(&o.InDomainSize, "in-domain-size", 0, "use only this many pairs of the first --in-domain")
+	f.IntVar(&o.MonoSize, "mono-size", 0, "make pseudo pairs of only this many lines of --mono")
+	f.StringVar(&o.Preset, "preset", "", "`NAME` of the model's size and training recipe, as in 'godali train' (default small)")
+	f.Int64Var(&o.TrainTokens, "train-tokens", 0, "target subwords to train a new model on (default: the preset's)")
 	f.Int64Var(&o.TuneTokens, "tune-tokens", 0, "target subwords to fine-tune on (default: the preset's)")
 	f.IntVar(&o.VocabSize, "vocab-size", 0, "number of subwords (default: the preset's)")
 	f.IntVar(&o.Beam, "beam", gonmt.DefaultBeam, "beam width for the scored translations")
 	f.StringVar(&o.Until, "until", "", "stop after this `stage`: lexicon or pseudo")
 	f.StringVar(&o.Out, "out", "", "`DIR` for the results and the cached stages")
+	f.StringVar(&o.Stages, "stages", "", "`DIR` of cached stages to share with other runs (default: stages in --out)")
 	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
-	markRequired(cmd, "mono", "out")
+	markRequired(cmd, "out")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := refuseEmpty(cmd); err != nil {
@@ -89,8 +102,8 @@ func refuseEmpty(cmd *cobra.Command) (err error) {
 		switch kind, value := f.Value.Type(), f.Value.String(); {
 		case kind == "string" && value == "":
 			err = fault.Input("--%s is empty", f.Name)
-		case strings.HasPrefix(kind, "int") && value == "0":
-			err = fault.Input("--%s must be at least 1", f.Name)
+		case (strings.HasPrefix(kind, "int") || kind == "float64") && value == "0":
+			err = fault.Input("--%s must be above 0", f.Name)
 		}
 	})
 	return err
@@ -102,7 +115,9 @@ func formatScores(report *adapt.Report) string {
 		fmt.Fprintf(&b, "%s (%s): %d sentences, of which %d occur exactly and %d nearly in the text learnt from\n",
 			r.Corpus, kind, r.Sentences, r.Overlap.Exact, r.Overlap.Near)
 		fmt.Fprintf(&b, "            BLEU  lower-cased    chrF\n")
-		fmt.Fprintf(&b, "  before  %6.2f  %11.2f  %6.2f\n", r.Before.BLEU, r.Before.LowerBLEU, r.Before.ChrF)
+		if r.Before.Translations != "" {
+			fmt.Fprintf(&b, "  before  %6.2f  %11.2f  %6.2f\n", r.Before.BLEU, r.Before.LowerBLEU, r.Before.ChrF)
+		}
 		fmt.Fprintf(&b, "  after   %6.2f  %11.2f  %6.2f\n", r.After.BLEU, r.After.LowerBLEU, r.After.ChrF)
 	}
 	var signatures map[string]string
