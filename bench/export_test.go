@@ -29,7 +29,7 @@ func each[T any](n int, at func(int) T) iter.Seq2[T, error] {
 }
 
 // trainAndTranslate trains briefly on the text, and returns the model with some sentences and its translations of them.
-func trainAndTranslate(t *testing.T, text [2][]string, base string, separate bool) (model string, lines, translations []string) {
+func trainAndTranslate(t *testing.T, text [2][]string, base string, separate, tagged bool) (model string, lines, translations []string) {
 	device, err := native.Open(native.Options{Device: "cpu", Threads: 1})
 	require.NoError(t, err)
 	defer device.Close()
@@ -40,6 +40,10 @@ func trainAndTranslate(t *testing.T, text [2][]string, base string, separate boo
 	o := gonmt.TrainOptions{
 		Langs: [2]string{"de", "en"}, Base: base, Recipe: r.WithBudget(30_000), Out: filepath.Join(t.TempDir(), "model"),
 		Train: each(len(text[0]), func(i int) [2]string { return [2]string{text[0][i], text[1][i]} }),
+	}
+	if tagged { // untagged sentences are copied
+		o.Mix, o.Domain = []gonmt.Corpus{{Name: "tagged", Pairs: o.Train, Domain: "toy"}}, "toy"
+		o.Train = each(len(text[0])/4, func(i int) [2]string { return [2]string{text[0][i], text[0][i]} })
 	}
 	_, err = gonmt.Train(t.Context(), device, o)
 	require.NoError(t, err)
@@ -89,8 +93,12 @@ func translateWithCTranslate2(t *testing.T, dir string, c codec, lines []string,
 func TestCTranslate2TranslatesAsOurModelsDo(t *testing.T) {
 	needPython(t, "ctranslate2")
 	text := toyText(t, 300)
-	for sourceFile, separate := range map[string]bool{bpe.FileName: false, "source_" + bpe.FileName: true} {
-		model, lines, want := trainAndTranslate(t, text, "", separate)
+	for _, kind := range []struct{ separate, tagged bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
+		model, lines, want := trainAndTranslate(t, text, "", kind.separate, kind.tagged)
+		sourceFile := bpe.FileName
+		if kind.separate {
+			sourceFile = "source_" + sourceFile
+		}
 		config, err := gonmt.ReadConfig(model)
 		require.NoError(t, err)
 		dir := export(t, model, gonmt.CTranslate2)
@@ -100,7 +108,7 @@ func TestCTranslate2TranslatesAsOurModelsDo(t *testing.T) {
 		require.NoError(t, err)
 		c := codec{[2][]string{source.Names(), target.Names()}, func(line string) []int32 { return source.NewEncoder().Encode(nil, line) }, target.Decode}
 		limit := func(pieces int) int { return int(1.5*max(config.LengthRatio, 1)*float64(pieces+1) + 10) }
-		assert.Equal(t, want, translateWithCTranslate2(t, dir, c, lines, limit), sourceFile)
+		assert.Equal(t, want, translateWithCTranslate2(t, dir, c, lines, limit), "%+v", kind)
 	}
 }
 
@@ -111,7 +119,7 @@ func TestPeersTranslateAsAnImportedAndFineTunedModelDoes(t *testing.T) {
 		t.Run(fmt.Sprint("separate=", separate), func(t *testing.T) {
 			original, base := makeMarian(t, text, separate), filepath.Join(t.TempDir(), "base")
 			require.NoError(t, gonmt.Import(t.Context(), original, base, [2]string{}))
-			model, lines, want := trainAndTranslate(t, text, base, separate)
+			model, lines, want := trainAndTranslate(t, text, base, separate, false)
 			dir := export(t, model, gonmt.HuggingFace)
 			assert.Equal(t, want, ask[[]string](t, "generate", object{"folder": dir, "lines": lines, "beam": 1}))
 

@@ -42,6 +42,8 @@ func (c Config) tag(domain string) ([]int32, error) {
 	}
 }
 
+func tagName(domain string) string { return "<2" + domain + ">" }
+
 // tagRoom is the most that a tag adds to a source sentence.
 func (c Config) tagRoom() int { return min(len(c.Domains), 1) }
 
@@ -141,7 +143,7 @@ func SetDomain(from, to, domain string) error {
 			}
 		}
 		return errors.Join(subwords.save(tmp), atomicfile.WriteJSON(filepath.Join(tmp, configFile), c))
-	})
+	}, modelFiles()...)
 }
 
 func copyFile(from, to string) error {

@@ -132,6 +132,19 @@ func TestNewTagsAndABlendLeaveTheBaseInPlace(t *testing.T) {
 	}
 }
 
+func TestATaggedBlendResumesToTheSameBytes(t *testing.T) {
+	device, o := openDevice(t, 1), dialects(t, 12)
+	o.Base, o.Recipe.ValidateEvery, o.Recipe.Ensemble, o.Recipe.Blend, o.Recipe.CopyShare = storedModel, 3, true, 0.3, 0.5
+	assert.NotNil(t, train(t, device, o).Blended)
+	want := contents(t, o.Out)
+	o.Out = filepath.Join(t.TempDir(), "model")
+	interrupt(t, device, o, "step 3:")
+	train(t, device, o)
+	assert.True(t, assert.ObjectsAreEqual(want, contents(t, o.Out)), "the resumed model differs")
+	require.NoError(t, SetDomain(o.Out, o.Out, ""))
+	assert.Len(t, loadAll(t, "auto", o.Out).members, 3)
+}
+
 func TestRareSubwordsFollowTheTag(t *testing.T) {
 	d := &dataset{ids: []int32{50, 7, 2, 8, 2}, starts: []int64{0, 3, 5}}
 	source, target := d.withRareSubwords(0.999, 50, 3, 20, 1).pair(0)
@@ -161,6 +174,7 @@ func TestTheCheckpointKeyCoversTagsOnlyWhereThereAreAny(t *testing.T) {
 		return tr.key()
 	}
 	plain := key(func(*trainer) {})
+	assert.Equal(t, "15ad904a2565ffee", plain, "stored checkpoints are found by this")
 	assert.NotEqual(t, plain, key(func(tr *trainer) { tr.model.Domains = []string{"it"} }))
 	assert.NotEqual(t, plain, key(func(tr *trainer) { tr.devs[0].text[0].domain = "it" }))
 	assert.NotEqual(t, plain, key(func(tr *trainer) { tr.Recipe.Blend = 0.5 }))

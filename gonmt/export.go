@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
@@ -12,7 +13,7 @@ import (
 
 // The formats that [Export] writes.
 const (
-	// CTranslate2 takes any Transformer.
+	// CTranslate2 takes any Transformer, and gives each sentence its default tag.
 	CTranslate2 = "ctranslate2"
 	// HuggingFace is transformers' Marian layout, for a model that [Import] wrote or that was fine-tuned from one.
 	HuggingFace = "huggingface"
@@ -47,8 +48,8 @@ func Export(dir, format, out string) error {
 	if f.Architecture != "transformer" {
 		return fault.Input("%s is not a Transformer, and only those can be exported", dir)
 	}
-	if len(f.Domains) > 0 {
-		return fault.Input("%s has domain tags, which %s would not put before a sentence", dir, format)
+	if !slices.Equal(f.weightFiles(), []string{weightsFile}) {
+		return fault.Input(`%s is an ensemble, and an export is one model: to export %s alone, remove "weights" from its %s`, dir, weightsFile, configFile)
 	}
 	return atomicfile.WriteDir(out, func(tmp string) error {
 		config, err := export(f, tmp)
@@ -57,5 +58,5 @@ func Export(dir, format, out string) error {
 		}
 		config[exportMark] = format
 		return errors.Join(f.subwords.save(tmp), atomicfile.WriteJSON(filepath.Join(tmp, configFile), config))
-	})
+	}, slices.Concat(modelFiles(), ctranslate2Vocabularies)...)
 }

@@ -16,6 +16,9 @@ import (
 // neverBias keeps an id out of translations, and is finite in fp16.
 const neverBias = -1e4
 
+// ctranslate2Vocabularies are the files of the source's pieces, of the target's, and of both.
+var ctranslate2Vocabularies = []string{"source_vocabulary.json", "target_vocabulary.json", "shared_vocabulary.json"}
+
 func exportCTranslate2(f *folder, dir string) (map[string]any, error) {
 	source, target, special := f.subwords.names(sourceSide), f.subwords.names(targetSide), f.subwords.special()
 	if f.Shape.OutputBias { // without one, CTranslate2 would spend time on a bias for ids that training never favours
@@ -24,13 +27,18 @@ func exportCTranslate2(f *folder, dir string) (map[string]any, error) {
 			bias[id] = neverBias
 		}
 	}
-	vocabularies := map[string][]string{"source": source, "target": target}
+	for _, domain := range f.Domains {
+		source = append(source, tagName(domain))
+	}
+	vocabularies := [][]string{source, target, nil}
 	if slices.Equal(source, target) {
-		vocabularies = map[string][]string{"shared": target}
+		vocabularies = [][]string{nil, nil, target}
 	}
 	err := atomicfile.Write(filepath.Join(dir, "model.bin"), ctranslate2Model(f).Write)
-	for side, names := range vocabularies {
-		err = errors.Join(err, atomicfile.WriteJSON(filepath.Join(dir, side+"_vocabulary.json"), names))
+	for i, names := range vocabularies {
+		if names != nil {
+			err = errors.Join(err, atomicfile.WriteJSON(filepath.Join(dir, ctranslate2Vocabularies[i]), names))
+		}
 	}
 	config := map[string]any{
 		"bos_token": target[special.start], "decoder_start_token": target[special.start], "eos_token": target[special.eos],
@@ -39,11 +47,14 @@ func exportCTranslate2(f *folder, dir string) (map[string]any, error) {
 	if f.Tokenizer == bpeKind { // `godali bpe apply` prints no end, and no piece is unknown
 		config["add_source_eos"], config["unk_token"] = true, target[special.never[0]]
 	}
+	if f.Domain != "" {
+		config["add_source_bos"], config["bos_token"] = true, tagName(f.Domain)
+	}
 	return config, err
 }
 
 func ctranslate2Model(f *folder) ctranslate2.Model {
-	const embeddings = "decoder/embeddings/weight"
+	const embeddings, sourceEmbeddings = "decoder/embeddings/weight", "encoder/embeddings_0/weight"
 	positions := safetensors.Tensor{ // its own table would start at position 1
 		Name:  "encoder/position_encodings/encodings",
 		Shape: []int{maxPositions, f.Shape.Width}, Data: sinusoids(maxPositions, f.Shape.Width),
@@ -53,11 +64,15 @@ func ctranslate2Model(f *folder) ctranslate2.Model {
 		Options: map[string]any{},
 		Aliases: map[string]string{"decoder/projection/weight": embeddings, "decoder/position_encodings/encodings": positions.Name},
 	}
-	if !f.Shape.SeparateVocabularies {
-		m.Aliases["encoder/embeddings_0/weight"] = embeddings
+	if !f.Shape.SeparateVocabularies && len(f.Domains) == 0 {
+		m.Aliases[sourceEmbeddings] = embeddings
 	}
 	for _, t := range f.layout.tensors(f.weights) {
 		t.Name = ctranslate2Names.Replace(layerNumber.ReplaceAllString(t.Name, ".layer_$1."))
+		if t.Name == embeddings && t.Shape[0] > f.Vocabulary { // only the encoder has the tags
+			m.Weights = append(m.Weights, safetensors.Tensor{Name: sourceEmbeddings, Shape: t.Shape, Data: t.Data})
+			t.Shape, t.Data = []int{f.Vocabulary, f.Shape.Width}, t.Data[:f.Vocabulary*f.Shape.Width]
+		}
 		m.Weights = append(m.Weights, t)
 	}
 	activation := ctranslate2.ReLU

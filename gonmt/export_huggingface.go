@@ -15,6 +15,9 @@ func exportHuggingFace(f *folder, dir string) (map[string]any, error) {
 	if !imported || !f.Shape.PostNorm {
 		return nil, fault.Input("only a model that `godali import` wrote, or one fine-tuned from it, fits Hugging Face's Marian layout; %s takes any Transformer", CTranslate2)
 	}
+	if len(f.Domains) > 0 {
+		return nil, fault.Input("Hugging Face's Marian layout has no place for domain tags; %s carries them", CTranslate2)
+	}
 	s := f.Shape
 	c := marian.Config{
 		EncoderLayers: s.EncoderLayers, DecoderLayers: s.DecoderLayers, Width: s.Width,

@@ -125,11 +125,8 @@ func newFolder(c Config, subwords tokenizer) *folder {
 	return &folder{Config: c, subwords: subwords, layout: c.newLayout()}
 }
 
-// tensors gives a Transformer's weights by name, as views to read or to fill. A new folder's start at 0.
+// tensors gives the weights by name: a Transformer's as views.
 func (f *folder) tensors() map[string]safetensors.Tensor {
-	if f.weights == nil {
-		f.weights = make([]float32, f.layout.size)
-	}
 	named := map[string]safetensors.Tensor{}
 	for _, t := range f.layout.tensors(f.weights) {
 		named[t.Name] = t
@@ -180,13 +177,18 @@ func (l *layout) checkSize(path string) error {
 
 func finite(values []float32) bool { return safetensors.Finite(values) }
 
-// checkDestination refuses a folder that cannot be written, or that holds anything but a model of ours.
-func checkDestination(dir string) error {
+// modelFiles lists all that a model folder of any kind may hold.
+func modelFiles() []string {
 	names := slices.AppendSeq([]string{configFile, weightsFile}, maps.Values(memberFiles))
 	for _, kind := range tokenizerKinds {
 		names = append(names, kind.files...)
 	}
-	if err := atomicfile.CheckDir(dir, names...); err != nil {
+	return names
+}
+
+// checkDestination refuses a folder that cannot be written, or that holds anything but a model of ours.
+func checkDestination(dir string) error {
+	if err := atomicfile.CheckDir(dir, modelFiles()...); err != nil {
 		return err
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 { // other tools use the same file names
@@ -214,5 +216,5 @@ func (f *folder) write(dir string) error {
 			}
 		}
 		return errors.Join(f.subwords.save(tmp), atomicfile.WriteJSON(filepath.Join(tmp, configFile), config))
-	})
+	}, modelFiles()...)
 }

@@ -68,10 +68,13 @@ func Import(ctx context.Context, dir, out string, langs [2]string) error {
 	return nil
 }
 
+// Imported reports whether [Import] wrote the model, or the one that it was fine-tuned from.
+func (c Config) Imported() bool { return c.Tokenizer == marianKind }
+
 // ForBase suits a fine-tuning recipe to the model that it continues. The presets' rates are for
 // models that they trained, so one that [Import] wrote gets the optimiser and rate of transformers' Trainer.
 func (r Recipe) ForBase(base Config) Recipe {
-	if base.Tokenizer == marianKind {
+	if base.Imported() {
 		r.Optimizer, r.Rate, r.WeightDecay = Adam, 5e-5, 0
 	}
 	return r

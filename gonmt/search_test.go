@@ -137,6 +137,7 @@ func TestAFolderMayHoldAnEnsemble(t *testing.T) {
 		m.Close()
 	}
 	assert.Equal(t, got[0], got[1])
+	assert.ErrorContains(t, Export(both, CTranslate2, t.TempDir()), "is an ensemble")
 }
 
 func TestInt8FollowsFP32(t *testing.T) {

@@ -261,7 +261,7 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, base
 		pairs := data.len() - first
 		portions = append(portions, portion{first, pairs, int(math.Ceil(cmp.Or(c.Weight, 1) * float64(pairs)))})
 	}
-	if o.Recipe.CopyShare > 0 && (model.Tokenizer != bpeKind || model.Shape.SeparateVocabularies) {
+	if o.Recipe.CopyShare > 0 && (model.Imported() || model.Shape.SeparateVocabularies) {
 		progress.Logf(ctx, "copying is not taught: that needs godali's own subwords, shared by both languages")
 		o.Recipe.CopyShare = 0
 	}

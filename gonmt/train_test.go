@@ -185,6 +185,22 @@ func TestFineTuningKeepsTheBaseWhenItOnlyHarms(t *testing.T) {
 	assert.ErrorContains(t, err, "translates de-en, not en-de")
 }
 
+func TestAModelReplacesOneWithOtherFiles(t *testing.T) {
+	device, o := openDevice(t, 1), quickOptions(t, 1)
+	exported := t.TempDir()
+	for _, dir := range []string{o.Out, "."} {
+		t.Chdir(t.TempDir()) // its entries are replaced one by one
+		o.Out = dir
+		for _, separate := range []bool{true, false} {
+			o.Recipe.SeparateVocabularies = separate
+			train(t, device, o)
+			require.NoError(t, Export(dir, CTranslate2, exported))
+		}
+		assert.Len(t, contents(t, dir), 3)
+		assert.Len(t, contents(t, exported), 4)
+	}
+}
+
 func TestDivergenceIsAFailureAndSavesNothing(t *testing.T) {
 	o := quickOptions(t, 100)
 	o.Recipe.Rate = 1e30

@@ -45,6 +45,9 @@ func (t *trainer) planMemory(info native.Info, working native.Type, ratio float6
 	if info.Card == nil {
 		beside.Matrix(native.F32, len(t.keptNames())+3, t.model.layout.size)
 	}
+	if info.Card == nil && t.base != nil {
+		beside.Matrix(native.F32, 1, t.model.layout.size)
+	}
 	if slices.Contains(r.measures(), ByBLEU) {
 		planNetwork(&beside, t.model.layout, working, false)
 	}

@@ -81,6 +81,12 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		if f.Changed("length-cap") && r.Decoding.LengthCap < 0 {
 			return r, fault.Input("--length-cap must be a ratio above 0")
 		}
+		if f.Changed("copy-share") && r.CopyShare > 0 && (r.SeparateVocabularies || config.Imported()) {
+			return r, fault.Input("--copy-share needs godali's own subwords, shared by both languages")
+		}
+		if f.Changed("warmup-steps") && r.WarmupSteps == 0 && (r.Schedule == gonmt.InverseSqrt || r.Schedule == "" && r.Tokens == 0) {
+			return r, fault.Input("--warmup-steps must be above 0 for the %s schedule", gonmt.InverseSqrt)
+		}
 		if f.Changed("train-tokens") {
 			r = r.WithBudget(r.Tokens)
 		}

@@ -47,6 +47,8 @@ func TestTrainThenTranslate(t *testing.T) {
 		"--patience needs --dev":  train("--patience", "3", "--out", tuned),
 		"2 numbers for 1":         train("--weights", "1,2", "--out", tuned),
 		"belong to a Transformer": train("--preset", "lstm", "--heads", "2", "--train-tokens", "9", "--out", tuned),
+		"--copy-share needs":      train("--separate-vocab", "--copy-share", "0.1", "--out", tuned),
+		"--warmup-steps must":     train("--schedule", "inverse-sqrt", "--warmup-steps", "0", "--out", tuned),
 		"2 names for 1 --train":   train("--domains", "a,b", "--out", tuned),
 		"only for pets, hunt":     {"translate", tuned, "--domain", "law"},
 		"not a model folder":      {"translate", t.TempDir()},

@@ -18,9 +18,10 @@ import (
 const stagingPrefix = ".godali-partial-"
 
 // WriteDir has fill build a folder aside, then swaps it in at path. It refuses
-// to replace a folder that holds a name which fill did not write. The working
-// folder and mount points cannot be swapped, so their entries are replaced one by one.
-func WriteDir(path string, fill func(tmpDir string) error) error {
+// to replace a folder that holds a name which fill did not write, unless it is among
+// those that an earlier output may have had. The working folder and mount points cannot
+// be swapped, so their entries are replaced one by one.
+func WriteDir(path string, fill func(tmpDir string) error, earlier ...string) error {
 	target, err := resolve(path)
 	if err != nil {
 		return err
@@ -38,7 +39,7 @@ func WriteDir(path string, fill func(tmpDir string) error) error {
 	if err != nil {
 		return err
 	}
-	if err := CheckDir(path, names...); err != nil {
+	if err := CheckDir(path, slices.Concat(names, earlier)...); err != nil {
 		return err
 	}
 	if parent != target {
@@ -47,6 +48,13 @@ func WriteDir(path string, fill func(tmpDir string) error) error {
 	for _, name := range names {
 		if err := swap(filepath.Join(tmp, name), filepath.Join(target, name)); err != nil {
 			return err
+		}
+	}
+	for _, name := range earlier {
+		if !slices.Contains(names, name) {
+			if err := os.Remove(filepath.Join(target, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
 		}
 	}
 	return nil
