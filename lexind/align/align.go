@@ -27,7 +27,10 @@ type Options struct {
 	// Tokenized takes what stands between spaces and tabs as tokens, instead of
 	// splitting off punctuation. Case is folded either way.
 	Tokenized bool
-	Threads   int // 0 means GOMAXPROCS
+	// Grow symmetrises by grow-diag-final-and, which links more tokens, as phrase extraction needs.
+	// Otherwise a link needs the support of both directions.
+	Grow    bool
+	Threads int // 0 means GOMAXPROCS
 }
 
 // A Link joins two tokens of a pair, each given by its zero-based position.
@@ -57,7 +60,7 @@ func Train(ctx context.Context, pairs iter.Seq2[[2]string, error], o Options) (*
 	}
 	task := progress.Start(ctx, "aligning", int64(text.len()*(len(jumpSchedule)+2)), "pairs")
 	defer task.Done()
-	t := trainer{text: text, threads: o.Threads, task: task}
+	t := trainer{text: text, grow: o.Grow, threads: o.Threads, task: task}
 	m, err := t.train(ctx)
 	if err != nil {
 		return nil, err

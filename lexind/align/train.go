@@ -25,6 +25,7 @@ const (
 
 type trainer struct {
 	text    *bitext
+	grow    bool
 	threads int
 	task    *progress.Task
 }
@@ -88,16 +89,18 @@ func countAgreed(p *pairing, counts *tally) {
 	}
 }
 
-// decode keeps the links on which the directions agree, and counts the words that either links.
+// decode symmetrises the links, and counts the words that either links.
 func (t *trainer) decode(ctx context.Context, m *model) (*Alignment, error) {
 	a := &Alignment{text: t.text, threads: t.threads, links: make([][]link, t.text.len())}
 	linked, err := t.text.count(ctx, t.threads, t.task, func(linked *tally) func(int) {
 		var p pairing
+		var proposed grid
 		var links []link
 		return func(pair int) {
 			p.load(t.text, pair)
 			p.infer(m, &tightJumps)
 			links = links[:0]
+			proposed.reset(len(p.source), len(p.target))
 			for i, source := range t.text.source.sentence(pair) {
 				for j, target := range t.text.target.sentence(pair) {
 					forward, backward := p.link(i, j)
@@ -106,8 +109,12 @@ func (t *trainer) decode(ctx context.Context, m *model) (*Alignment, error) {
 					}
 					if forward > 0.5 || backward > 0.5 {
 						linked.add(keyOf(source, target), 1)
+						proposed.propose(i, j, forward > 0.5, backward > 0.5)
 					}
 				}
+			}
+			if t.grow {
+				links = proposed.growDiagFinalAnd(links[:0])
 			}
 			a.links[pair] = slices.Clone(links)
 		}
