@@ -9,6 +9,21 @@ type bleuStats struct {
 	refLength    int64
 }
 
+// BLEU holds the counts behind that metric alone, for tuning, which swaps sentences in and out of a total.
+type BLEU struct{ stats bleuStats }
+
+// Add adds the counts of other, that many times. -1 takes them away.
+func (b *BLEU) Add(other *BLEU, times int64) {
+	for n := range bleuOrder {
+		b.stats.match[n] += times * other.stats.match[n]
+		b.stats.total[n] += times * other.stats.total[n]
+	}
+	b.stats.refLength += times * other.stats.refLength
+}
+
+// Score is from 0 to 100.
+func (b *BLEU) Score() float64 { return b.stats.score() }
+
 // bleuSentence clips each n-gram by its highest count in any reference, and takes
 // the closest reference length, the shorter of two.
 func bleuSentence(m *matcher, hyp []uint64, refs [][]uint64) bleuStats {

@@ -105,6 +105,15 @@ func NewScorer(opts Options, refs int) (*Scorer, error) {
 
 // Sentence returns the statistics of one hypothesis. refs must have the length given to NewScorer.
 func (s *Scorer) Sentence(hyp string, refs []string) Stats {
+	bleu := s.BLEU(hyp, refs).stats
+	for i, line := range s.lines {
+		s.symbols[i] = characters(s.symbols[i][:0], line)
+	}
+	return Stats{sentences: 1, bleu: bleu, chrf: chrfSentence(&s.matcher, s.symbols[0], s.symbols[1:])}
+}
+
+// BLEU is the cheaper part of Sentence.
+func (s *Scorer) BLEU(hyp string, refs []string) BLEU {
 	s.lines = append(append(s.lines[:0], hyp), refs...)
 	for i, line := range s.lines {
 		if s.opts.Lowercase {
@@ -112,11 +121,7 @@ func (s *Scorer) Sentence(hyp string, refs []string) Stats {
 		}
 		s.symbols[i] = s.tokenizer(s.symbols[i][:0], s.lines[i])
 	}
-	bleu := bleuSentence(&s.matcher, s.symbols[0], s.symbols[1:])
-	for i, line := range s.lines {
-		s.symbols[i] = characters(s.symbols[i][:0], line)
-	}
-	return Stats{sentences: 1, bleu: bleu, chrf: chrfSentence(&s.matcher, s.symbols[0], s.symbols[1:])}
+	return BLEU{bleuSentence(&s.matcher, s.symbols[0], s.symbols[1:])}
 }
 
 // Result turns summed statistics into scores.
