@@ -52,7 +52,18 @@ func yieldLines(ctx context.Context, s *source, yield func(string, error) bool) 
 // The result can be ranged over again, except where a file is a pipe.
 func ReadPairs(ctx context.Context, opts Options, spec string, langs [2]string) Pairs {
 	paths, specErr := Files(spec, langs)
-	sources := newSources(opts, paths)
+	return pairsOf(ctx, newSources(opts, paths), langs, specErr)
+}
+
+// ReadMembers is ReadPairs for a source and a target side that are not files, such as members of an archive.
+// Messages call them by names. What open gives is text, and is never decompressed.
+func ReadMembers(ctx context.Context, opts Options, names [2]string, open [2]func() (io.ReadCloser, error)) Pairs {
+	sources := newSources(opts, names[:])
+	sources[0].member, sources[1].member = open[0], open[1]
+	return pairsOf(ctx, sources, [2]string{}, nil)
+}
+
+func pairsOf(ctx context.Context, sources []source, langs [2]string, specErr error) Pairs {
 	return func(yield func([2]string, error) bool) {
 		err := specErr
 		if err == nil {

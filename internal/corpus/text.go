@@ -74,6 +74,20 @@ type source struct {
 	path   string
 	opts   Options
 	opened atomic.Bool
+	member func() (io.ReadCloser, error) // if set, gives the bytes, and path is only a name
+}
+
+func (s *source) stream(ctx context.Context) (*stream, error) {
+	if s.member == nil {
+		return open(ctx, s.path)
+	}
+	file := &stream{name: s.path}
+	r, err := s.member()
+	if err != nil {
+		return nil, file.explain(err)
+	}
+	file.r, file.closers = r, []io.Closer{r}
+	return file, nil
 }
 
 // A text is one pass over a source, as UTF-8.
@@ -100,7 +114,7 @@ func (s *source) open(ctx context.Context) (*text, error) {
 	if again && IsPipe(s.path) {
 		return nil, fault.Input("%s is a pipe, but this work reads its text more than once; save it to a file first", displayName(s.path))
 	}
-	file, err := open(ctx, s.path)
+	file, err := s.stream(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"archive/zip"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestFetch(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/{corpus}/v1/moses/de-en.txt.zip", func(w http.ResponseWriter, _ *http.Request) {
+		archive := zip.NewWriter(w)
+		for _, lang := range []string{"de", "en"} {
+			side, _ := archive.Create("A.de-en." + lang)
+			for i := range 10 {
+				_, _ = fmt.Fprintln(side, lang, i)
+			}
+		}
+		_ = archive.Close()
+	})
+	mux.HandleFunc("/OPUS-A/v2/", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>") })
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	fetch := func(args ...string) outcome {
+		return execute(t, "", append([]string{"fetch", "--mirror", server.URL, "--langs", "en-de", "--out", filepath.Join(t.TempDir(), "out")}, args...)...)
+	}
+
+	got := fetch("A/v1", "B/v1", "--dev-pairs", "2", "--test-pairs", "3")
+	assert.Equal(t, "corpus read blank duplicate overlap train dev test A/v1 10 0 0 0 5 2 3 B/v1 10 0 10 0 0 0 0 total 20 0 10 0 5 2 3",
+		strings.Join(strings.Fields(got.stdout), " "))
+	assert.Contains(t, got.stderr, "A/v1 comes with no LICENSE")
+	assert.Contains(t, fetch("A/v1", "--dev-pairs", "0", "--test-pairs", "0", "--seed", "5", "--json").stdout, `"seed": 5`)
+	assert.Equal(t, exitBadInput, fetch("A/v1").status, "too few pairs")
+	assert.Equal(t, exitBadInput, fetch("A/v3").status, "not found")
+	assert.Equal(t, exitFailed, fetch("A/v2").status, "not an archive")
+}
