@@ -29,7 +29,7 @@ func (r *run) overlap(ctx context.Context, name string, test *parallel) (o Overl
 	file, err := r.doOne(ctx, stage{
 		name: name, version: 1, inputs: []any{test, texts[0], texts[1]}, outputs: []string{output},
 		build: func(dir string, _ *Stage) error {
-			found, err := analysis.FindTestOverlap(
+			found, err := analysis.FindTestOverlap(ctx,
 				[2]corpus.Lines{readLines(ctx, test.Sides[0]), readLines(ctx, test.Sides[1])},
 				[2]corpus.Lines{readLines(ctx, texts[0]...), readLines(ctx, texts[1]...)})
 			if err != nil {

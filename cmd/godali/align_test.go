@@ -26,3 +26,13 @@ func TestAlignRefusesSidesOfUnequalLength(t *testing.T) {
 	assert.Equal(t, exitBadInput, got.status)
 	assert.Empty(t, got.stdout)
 }
+
+func TestAlignCutsUnspacedText(t *testing.T) {
+	const pairs = "红花\tRed flower\n红车\tRed car\n"
+	tokens := filepath.Join(t.TempDir(), "tokens.tsv")
+	assert.Equal(t, "0-0 1-1\n0-0 1-1\n", succeed(t, pairs, "align", "--langs", "zh-en", "-", "--tokens-out", tokens))
+	data, err := os.ReadFile(tokens)
+	require.NoError(t, err)
+	assert.Equal(t, "红 花\tred flower\n红 车\tred car\n", string(data))
+	assert.NotContains(t, succeed(t, pairs, "align", "--langs", "zh-en", "-", "--tokenized"), "1-")
+}

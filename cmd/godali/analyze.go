@@ -19,8 +19,9 @@ import (
 
 func init() {
 	register(func() *cobra.Command {
-		cmd := &cobra.Command{Use: "analyze", Short: "Measure what other commands made"}
-		cmd.AddCommand(newAnalyzeLexicon())
+		cmd := &cobra.Command{Use: "analyze", Short: "Measure corpora, lexicons and translations"}
+		cmd.AddCommand(newAnalyzeLexicon(), newAnalyzeHits(), newAnalyzeCoverage(), newAnalyzeOverlap(), newAnalyzeOOV(),
+			newAnalyzeShift(), newAnalyzeLexiconOverlap(), newAnalyzeTestOverlap(), newAnalyzeSplit())
 		return cmd
 	})
 }
@@ -129,14 +130,8 @@ func printEvaluation(w io.Writer, e lexind.Evaluation) error {
 		if f.InSeed != nil {
 			inSeed = strconv.Itoa(*f.InSeed)
 		}
-		share := func(percent float64, of int) string {
-			if of == 0 {
-				return "n/a"
-			}
-			return fmt.Sprintf("%.1f%%", percent)
-		}
-		fmt.Fprintf(&table, layout, name, f.Words, inSeed, f.Covered, share(f.Coverage, f.Words),
-			share(f.P1, f.Covered), share(f.P5, f.Covered), share(f.P10, f.Covered), share(f.Accuracy, f.Words))
+		fmt.Fprintf(&table, layout, name, f.Words, inSeed, f.Covered, formatPercent(f.Coverage, f.Words),
+			formatPercent(f.P1, f.Covered), formatPercent(f.P5, f.Covered), formatPercent(f.P10, f.Covered), formatPercent(f.Accuracy, f.Words))
 	}
 	fmt.Fprintf(&table, layout, "", "Words", "In seed", "Covered", "Coverage", "P@1", "P@5", "P@10", "Accuracy")
 	row("All", e.All)

@@ -69,11 +69,7 @@ func newBPEFilter(name, short string, rewrite lineRewriter) *cobra.Command {
 	}
 	text, out := addText(cmd), addOut(cmd, "`file` to write (default: standard output)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		path := args[0]
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			path = filepath.Join(path, bpe.FileName)
-		}
-		segmenter, err := bpe.Open(path)
+		segmenter, err := openSubwords(args[0])
 		if err != nil {
 			return err
 		}
@@ -84,6 +80,14 @@ func newBPEFilter(name, short string, rewrite lineRewriter) *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// openSubwords takes a model folder, a vocabulary or a codes file.
+func openSubwords(path string) (bpe.Segmenter, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, bpe.FileName)
+	}
+	return bpe.Open(path)
 }
 
 func rewriteLines(w io.Writer, stdin corpus.Lines, segmenter bpe.Segmenter, rewrite lineRewriter) error {

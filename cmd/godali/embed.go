@@ -29,7 +29,8 @@ func newEmbed() *cobra.Command {
 	flags.IntVar(&o.MaxN, "max-n", o.MaxN, "`length` of the longest character n-gram; 0 for none")
 	flags.Float64Var(&o.Subsample, "subsample", o.Subsample, "thin out words whose `share` of the text is above this; 1 keeps all")
 	flags.Float64Var(&o.Rate, "rate", o.Rate, "learning `rate` of the first step")
-	text, device, seed, out := addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, "`file` to write: text, or for NAME.npy a matrix with its words in NAME.words")
+	text, tokenized := addRereadText(cmd), addTokenized(cmd)
+	device, seed, out := addDevice(cmd), addSeed(cmd), addOut(cmd, "`file` to write: text, or for NAME.npy a matrix with its words in NAME.words")
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		for _, name := range []string{"dim", "window", "negatives", "epochs", "min-count", "min-n", "subsample", "rate"} {
@@ -52,7 +53,14 @@ func newEmbed() *cobra.Command {
 			return err
 		}
 		defer dev.Close()
-		v, err := embed.Train(cmd.Context(), dev, corpus.ReadLines(cmd.Context(), *text, paths...), o)
+		var texts []corpus.Lines
+		for _, path := range paths {
+			texts = append(texts, corpus.ReadLines(cmd.Context(), *text, path))
+		}
+		if texts, _, err = cutWords(cmd.Context(), *tokenized, texts...); err != nil {
+			return err
+		}
+		v, err := embed.Train(cmd.Context(), dev, corpus.Concat(texts...), o)
 		if err != nil {
 			return err
 		}

@@ -56,3 +56,13 @@ func TestEmbedBadInput(t *testing.T) {
 		assert.NoFileExists(t, out)
 	}
 }
+
+func TestEmbedCutsUnspacedText(t *testing.T) {
+	for flag, want := range map[string][]string{"--tokenized=false": {"红", "花", "车"}, "--tokenized": {"红花", "红车"}} {
+		out := filepath.Join(t.TempDir(), "zh.vec")
+		succeed(t, strings.Repeat("红花 红车\n", 9), "embed", "-", "--dim", "5", "--epochs", "1", "--subsample", "1", "--threads", "1", "--out", out, flag)
+		v, err := vectors.Read(t.Context(), out, 0)
+		require.NoError(t, err)
+		assert.Equal(t, want, v.Words)
+	}
+}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"context"
 	"hash/maphash"
 	"slices"
 
@@ -21,11 +22,11 @@ type TestOverlap struct {
 }
 
 // FindTestOverlap looks for each side of a test corpus in the text of its language. It reads each stream once.
-func FindTestOverlap(test, text [2]corpus.Lines) (TestOverlap, error) {
+func FindTestOverlap(ctx context.Context, test, text [2]corpus.Lines) (TestOverlap, error) {
 	var found []likeness
 	for side := range test {
 		var err error
-		if found, err = findOverlap(found, test[side], text[side]); err != nil {
+		if found, err = findOverlap(ctx, found, test[side], text[side]); err != nil {
 			return TestOverlap{}, err
 		}
 	}
@@ -64,7 +65,7 @@ type overlapFinder struct {
 }
 
 // findOverlap raises found[i] to the closest likeness between test line i and the text, and extends found as needed.
-func findOverlap(found []likeness, tests, text corpus.Lines) ([]likeness, error) {
+func findOverlap(ctx context.Context, found []likeness, tests, text corpus.Lines) ([]likeness, error) {
 	f := &overlapFinder{
 		found: found, seed: maphash.MakeSeed(), shared: map[int]int{},
 		whole: map[uint64][]int{}, masked: map[uint64][]int{}, holders: map[uint64][]int{},
@@ -75,10 +76,7 @@ func findOverlap(found []likeness, tests, text corpus.Lines) ([]likeness, error)
 		}
 		f.index(line)
 	}
-	for line, err := range text {
-		if err != nil {
-			return nil, err
-		}
+	return f.found, each(ctx, "looking for the test sentences", text, func(line string) error {
 		f.matchWhole(line)
 		f.matchGrams()
 		for sentence := range token.Segments(line) {
@@ -86,8 +84,8 @@ func findOverlap(found []likeness, tests, text corpus.Lines) ([]likeness, error)
 				f.matchWhole(sentence)
 			}
 		}
-	}
-	return f.found, nil
+		return nil
+	})
 }
 
 func (f *overlapFinder) index(line string) {

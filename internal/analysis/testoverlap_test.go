@@ -25,7 +25,7 @@ func TestFindTestOverlap(t *testing.T) {
 	text := stream("shake well before use", "Take 15 tablets", "x a b c d e f g h i y", "l m n o p q r s", "o p q r s t u v", "...",
 		strings.Repeat("Other words come here. ", 10)+"Store cold.")
 	targets := stream("Seite 1", "", "", "", "", "", "", "Drei")
-	got, err := FindTestOverlap([2]corpus.Lines{sources, targets}, [2]corpus.Lines{text, stream("Seite 2", "drei")})
+	got, err := FindTestOverlap(t.Context(), [2]corpus.Lines{sources, targets}, [2]corpus.Lines{text, stream("Seite 2", "drei")})
 	require.NoError(t, err)
 	assert.Equal(t, TestOverlap{Sentences: 8, Exact: []int{1, 5, 8}, Near: []int{2, 3}}, got, "the closer side counts")
 }

@@ -149,6 +149,18 @@ func TestPipeIsReadOnce(t *testing.T) {
 	refused(t, lines, "is a pipe")
 }
 
+func TestKeptPipeIsReadAgain(t *testing.T) {
+	lines := ReadLines(WithStdin(t.Context(), strings.NewReader(clean)), Options{KeepPipes: true}, "-")
+	for range 3 {
+		assert.Equal(t, cleanLines, all(t, lines))
+	}
+	lines = ReadLines(WithStdin(t.Context(), strings.NewReader(strings.Repeat("a\n", 2*bufferSize))), Options{KeepPipes: true}, "-")
+	for range lines {
+		break
+	}
+	refused(t, lines, "is a pipe")
+}
+
 func TestStdinIsInteractiveAndCancellable(t *testing.T) {
 	for _, typed := range []string{"", "(", "P"} {
 		r, w := io.Pipe()

@@ -17,7 +17,7 @@ type Pairs = iter.Seq2[[2]string, error]
 
 // ReadLines streams the lines of each file in turn, in NFC and without byte-order marks.
 // Only LF ends a line. "-" is standard input, whose lines are yielded as they arrive.
-// The result can be ranged over again, except where a file is a pipe.
+// The result can be ranged over again, except where a file is a pipe that opts do not keep.
 func ReadLines(ctx context.Context, opts Options, paths ...string) Lines {
 	sources := newSources(opts, paths)
 	return func(yield func(string, error) bool) {
@@ -49,7 +49,7 @@ func yieldLines(ctx context.Context, s *source, yield func(string, error) bool) 
 
 // ReadPairs streams every pair of a corpus, blank ones too. See Files for the forms of spec.
 // Sides of unequal length, and a corpus without pairs, end in an error.
-// The result can be ranged over again, except where a file is a pipe.
+// The result can be ranged over again, except where a file is a pipe that opts do not keep.
 func ReadPairs(ctx context.Context, opts Options, spec string, langs [2]string) Pairs {
 	paths, specErr := Files(spec, langs)
 	return pairsOf(ctx, newSources(opts, paths), langs, specErr)
@@ -81,6 +81,19 @@ func Side(pairs Pairs, i int) Lines {
 		for pair, err := range pairs {
 			if !yield(pair[i], err) {
 				return
+			}
+		}
+	}
+}
+
+// Concat streams each text in turn.
+func Concat(texts ...Lines) Lines {
+	return func(yield func(string, error) bool) {
+		for _, text := range texts {
+			for line, err := range text {
+				if !yield(line, err) || err != nil {
+					return
+				}
 			}
 		}
 	}

@@ -37,6 +37,8 @@ type Options struct {
 	Encoding string
 	// SkipInvalid turns a line that cannot be read into a blank one, so that every other line keeps its number.
 	SkipInvalid bool
+	// KeepPipes keeps a compressed copy of a pipe in memory, so that it can be read again once it has been read to its end.
+	KeepPipes bool
 }
 
 // Check reports an unknown encoding.
@@ -74,6 +76,7 @@ type source struct {
 	path   string
 	opts   Options
 	opened atomic.Bool
+	kept   *recording
 	member func() (io.ReadCloser, error) // if set, gives the bytes, and path is only a name
 }
 
@@ -111,10 +114,7 @@ func (s *source) open(ctx context.Context) (*text, error) {
 		return nil, err
 	}
 	again := s.opened.Swap(true)
-	if again && IsPipe(s.path) {
-		return nil, fault.Input("%s is a pipe, but this work reads its text more than once; save it to a file first", displayName(s.path))
-	}
-	file, err := s.stream(ctx)
+	file, err := s.pass(ctx, again)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,69 @@
+package wordcut
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/godali/godali/internal/corpus"
+)
+
+// A census counts what [Needed] asks for.
+type census struct{ filled, unspaced int64 }
+
+func (c *census) add(line string) {
+	if strings.TrimSpace(line) != "" {
+		c.filled++
+	}
+	if HasUnspaced(line) {
+		c.unspaced++
+	}
+}
+
+func (c census) needed() bool { return Needed(c.filled, c.unspaced) }
+
+// For returns the Cutter of one language: learnt on all its texts if any of them needs one, and otherwise the zero value.
+// It reads them up to three times.
+func For(ctx context.Context, texts ...corpus.Lines) (Cutter, error) {
+	counts := make([]census, len(texts))
+	for i, text := range texts {
+		for line, err := range text {
+			if err != nil {
+				return Cutter{}, err
+			}
+			counts[i].add(line)
+		}
+	}
+	return learnIf(ctx, slices.ContainsFunc(counts, census.needed), corpus.Concat(texts...))
+}
+
+// CutPairs cuts each side of a parallel corpus that needs it. It reads pairs several times before it returns.
+func CutPairs(ctx context.Context, pairs corpus.Pairs) (corpus.Pairs, error) {
+	var counts [2]census
+	for pair, err := range pairs {
+		if err != nil {
+			return nil, err
+		}
+		counts[0].add(pair[0])
+		counts[1].add(pair[1])
+	}
+	var cutters [2]Cutter
+	for side := range cutters {
+		var err error
+		if cutters[side], err = learnIf(ctx, counts[side].needed(), corpus.Side(pairs, side)); err != nil {
+			return nil, err
+		}
+	}
+	return Pairs(cutters[0], cutters[1], pairs), nil
+}
+
+func learnIf(ctx context.Context, needed bool, text corpus.Lines) (Cutter, error) {
+	if !needed {
+		return Cutter{}, nil
+	}
+	model, err := Learn(ctx, text)
+	if err != nil {
+		return Cutter{}, err
+	}
+	return New(model), nil
+}

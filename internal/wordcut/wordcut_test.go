@@ -1,0 +1,32 @@
+package wordcut
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/godali/godali/internal/corpus"
+)
+
+func repeat(n int, lines ...string) corpus.Lines {
+	return func(yield func(string, error) bool) {
+		for _, line := range slices.Repeat(lines, n) {
+			if !yield(line, nil) {
+				return
+			}
+		}
+	}
+}
+
+func TestFor(t *testing.T) {
+	// 240 characters earn one long word, the commonest.
+	c, err := For(t.Context(), repeat(1000, "Linux"), repeat(30, "打开文件", "文件太大"))
+	require.NoError(t, err)
+	assert.Equal(t, "用 Linux 打 开 文件 。 ", c.Spaced("用Linux打开文件。"))
+
+	c, err = For(t.Context(), corpus.Concat(repeat(19, "Linux", ""), repeat(1, "文件太大")))
+	require.NoError(t, err)
+	assert.Equal(t, "文件太大", c.Spaced("文件太大"), "one line in twenty is too few")
+}
