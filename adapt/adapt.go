@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/godali/godali/gonmt"
-	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/native"
 )
@@ -41,6 +40,8 @@ type run struct {
 	glossary                lexind.Lexicon
 	mirrored                bool // see [run.mirror]
 	report                  *Report
+	shelf                   *shelf
+	cell                    *cellInputs // nil unless the run is a cell of an experiment
 }
 
 // Run adapts a model as o describes. In o.Out it leaves the folder model, report.json, report.html and, where the
@@ -50,17 +51,11 @@ type run struct {
 // its error, and the same call carries on from there.
 func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 	start := time.Now()
-	if dev == nil {
-		return nil, errors.New("adapt: no device was given")
-	}
-	r := &run{Options: o, dev: dev}
-	if err := r.configure(); err != nil {
+	r, err := newRun(dev, o)
+	if err != nil {
 		return nil, err
 	}
-	r.report = &Report{Version: ReportVersion, Options: r.Options, Device: dev.Info(), Tests: []Result{}}
-
-	var err error
-	if r.folder, err = openFolder(ctx, r.Out, r.results()); err != nil {
+	if r.folder, err = openFolder(ctx, r.Out, r.results(), false); err != nil {
 		return nil, err
 	}
 	defer r.folder.close()
@@ -69,13 +64,9 @@ func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
+	r.shelf = newShelf(scratch)
 	if err := r.takeInputs(ctx, scratch); err != nil {
 		return nil, err
-	}
-	if r.needsOwnPairs(r.method) {
-		if r.in.train, err = r.ownPairs(ctx, scratch); err != nil {
-			return nil, err
-		}
 	}
 	if err := r.adapt(ctx, scratch); err != nil {
 		return nil, err
@@ -87,15 +78,25 @@ func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 	return r.report, nil
 }
 
+func newRun(dev *native.Device, o Options) (*run, error) {
+	if dev == nil {
+		return nil, errors.New("adapt: no device was given")
+	}
+	r := &run{Options: o, dev: dev}
+	err := r.configure()
+	r.report = &Report{Version: ReportVersion, Options: r.Options, Device: dev.Info(), Tests: []Result{}}
+	return r, err
+}
+
 // takeInputs checks everything that the user gave, and copies it into scratch.
 func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
-	if r.givenBase, err = r.copyModel(r.Base, filepath.Join(scratch, baseName)); err != nil {
+	if r.givenBase, err = r.givenModel(r.Base); err != nil {
 		return err
 	}
-	if r.givenReverse, err = r.copyModel(r.Reverse, filepath.Join(scratch, reverseName)); err != nil {
+	if r.givenReverse, err = r.givenModel(r.Reverse); err != nil {
 		return err
 	}
-	if r.in, err = readInputs(ctx, r.Options, scratch); err != nil {
+	if r.in, err = readInputs(ctx, r.Options, r.shelf); err != nil {
 		return err
 	}
 	if r.Glossary != "" {
@@ -115,7 +116,12 @@ func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
 }
 
 // adapt is the outline of every method, each of which leaves some steps out.
-func (r *run) adapt(ctx context.Context, scratch string) error {
+func (r *run) adapt(ctx context.Context, scratch string) (err error) {
+	if r.needsOwnPairs(r.method) {
+		if r.in.train, err = r.ownPairs(ctx, scratch); err != nil {
+			return err
+		}
+	}
 	lexicon, err := r.lexicon(ctx)
 	if err != nil {
 		return err
@@ -151,11 +157,14 @@ func (r *run) adapt(ctx context.Context, scratch string) error {
 	if err := r.publish(ctx, modelName, &model); err != nil {
 		return err
 	}
-	return r.evaluate(ctx, base, model)
+	return r.evaluate(ctx, base, model, lexicon)
 }
 
 // results lists the names that this run may replace or remove. A lexicon or model that is its input is left alone.
 func (r *run) results() []string {
+	if r.cell != nil { // its results stay in their stages
+		return nil
+	}
 	names := append(r.pseudoNames(), reportJSONName, reportHTMLName, lexiconName)
 	if r.Until == "" {
 		names = append(names, modelName)
@@ -182,23 +191,4 @@ func (r *run) publish(ctx context.Context, name string, result *artifact) error 
 		return r.folder.withdraw(ctx, name)
 	}
 	return r.folder.publish(ctx, name, *result)
-}
-
-func (r *run) publishReport(ctx context.Context, scratch string) error {
-	if err := writeJSON(filepath.Join(scratch, reportJSONName), r.report); err != nil {
-		return err
-	}
-	if err := atomicfile.Write(filepath.Join(scratch, reportHTMLName), r.report.writeHTML); err != nil {
-		return err
-	}
-	for _, name := range []string{reportJSONName, reportHTMLName} {
-		file, err := newArtifact(filepath.Join(scratch, name))
-		if err != nil {
-			return err
-		}
-		if err := r.folder.publish(ctx, name, file); err != nil {
-			return err
-		}
-	}
-	return nil
 }

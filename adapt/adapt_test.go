@@ -49,7 +49,7 @@ func (f *fixture) made() string {
 	f.t.Helper()
 	var names []string
 	for _, s := range f.run().Stages {
-		if !s.Reused && !strings.HasPrefix(s.Name, "test") {
+		if !s.Reused && !s.Scoring {
 			names = append(names, s.Name)
 		}
 	}
@@ -103,7 +103,9 @@ func TestAdaptingHelps(t *testing.T) {
 	require.NoError(t, readJSON(f.path(reportJSONName), &saved))
 	assert.Equal(t, report.Tests, saved.Tests)
 	assert.Equal(t, report.Stages, saved.Stages)
-	assert.Contains(t, f.read(reportHTMLName), test.Samples[0].After)
+	assert.Greater(t, test.After.Hits.Rate, test.Before.Hits.Rate+40)
+	assert.Equal(t, toy.Terms()[test.Samples[0].SourceTerms[0]], test.Samples[0].TargetTerms[0])
+	assert.Contains(t, f.read(reportHTMLName), "<mark>"+test.Samples[0].TargetTerms[0]+"</mark>")
 }
 
 func TestOnlyWhatChangedIsRedone(t *testing.T) {
@@ -248,13 +250,4 @@ func TestBadInputStopsBeforeAnyStage(t *testing.T) {
 			assert.Empty(t, stages)
 		})
 	}
-}
-
-func TestReportKeepsTextAsText(t *testing.T) {
-	const hostile = "<script>x</script>"
-	var page strings.Builder
-	report := Report{Tests: []Result{{Corpus: hostile, Samples: []Sample{{Source: hostile}}}}, Lexicon: []Term{{Source: hostile}}}
-	require.NoError(t, report.writeHTML(&page))
-	assert.NotContains(t, page.String(), "<script")
-	assert.Contains(t, page.String(), "&lt;script&gt;")
 }

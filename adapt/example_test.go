@@ -44,3 +44,47 @@ func ExampleRun() {
 	fmt.Print(string(pseudo))
 	// Output: Die Salbe enthält zinc.
 }
+
+// Two methods at two seeds. The models are trained for only a moment, so their scores are not shown.
+func ExampleExperiment() {
+	check := func(err error) {
+		if err != nil {
+			log.Panic(err)
+		}
+	}
+	dir, err := os.MkdirTemp("", "example")
+	check(err)
+	defer func() { check(os.RemoveAll(dir)) }()
+	for name, text := range map[string]string{
+		"general.tsv": "Wo ist die Katze?\tWhere is the cat?\n",
+		"medical.en":  "The ointment contains zinc.\n",
+		"test.tsv":    "Wo ist die Salbe?\tWhere is the ointment?\n",
+		"study.toml": `
+			langs = "de-en"
+			method = ["unadapted", "copy"]
+			seed = [1, 2]
+			preset = "tiny"
+			train-tokens = 100
+			beam = 1
+			general = { train = "general.tsv" }
+			domains.medical = { mono = "medical", test = "test.tsv" }`,
+	} {
+		check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+
+	dev, err := native.Open(native.Options{Threads: 1})
+	check(err)
+	defer dev.Close()
+	comparison, err := adapt.Experiment{File: filepath.Join(dir, "study.toml"), Out: filepath.Join(dir, "run")}.Run(context.Background(), dev)
+	check(err)
+	for _, row := range comparison.Rows { // comparison.Markdown() is the whole table
+		fmt.Println(row.Label)
+	}
+	// Output:
+	// unadapted
+	// unadapted,seed=2
+	// unadapted,mean of 2 seeds
+	// copy
+	// copy,seed=2
+	// copy,mean of 2 seeds
+}

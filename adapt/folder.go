@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -40,12 +41,17 @@ type publication struct {
 }
 
 // openFolder locks dir, and checks that the named results can be written without harm to anything else.
-func openFolder(ctx context.Context, dir string, results []string) (*folder, error) {
+// If another run has the lock, it waits or is refused.
+func openFolder(ctx context.Context, dir string, results []string, wait bool) (*folder, error) {
 	f := &folder{dir: dir}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fault.Input("cannot write %s: %w", dir, err)
 	}
 	lock, locked, err := tryLock(ctx, dir)
+	if err == nil && !locked && wait {
+		progress.Logf(ctx, "waiting for the run that is using %s", dir)
+		locked, err = lock.TryLockContext(ctx, time.Second/4)
+	}
 	if err != nil {
 		return nil, fault.Input("%w", err)
 	}

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"hash"
 	"io"
 	"os"
@@ -64,9 +63,9 @@ type inputs struct {
 	mono           [2][]text // the same, by side
 }
 
-// readInputs checks, hashes and copies every text into dir, in one pass.
-func readInputs(ctx context.Context, o Options, dir string) (in inputs, err error) {
-	s := &spooler{dir: dir, langs: o.Langs, opts: o.textOptions(), task: progress.Start(ctx, "checking the input", 0, "lines")}
+// readInputs checks, hashes and copies every text onto the shelf, in one pass.
+func readInputs(ctx context.Context, o Options, shelf *shelf) (in inputs, err error) {
+	s := &spooler{shelf: shelf, langs: o.Langs, opts: o.textOptions(), task: progress.Start(ctx, "checking the input", 0, "lines")}
 	defer s.task.Done()
 	for _, spec := range o.Tests {
 		test, err := s.parallel(ctx, spec)
@@ -85,7 +84,8 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 		return in, err
 	}
 	for i, spec := range specs {
-		d, err := s.domain(ctx, spec, []int{o.InDomainSize, 0}[min(i, 1)])
+		size := []int{o.InDomainSize, 0}[min(i, 1)]
+		d, err := once(shelf, []any{spec.name, spec.train, spec.dev, size, s.opts}, func() (domain, error) { return s.domain(ctx, spec, size) })
 		if err != nil {
 			return in, err
 		}
@@ -94,7 +94,7 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 		}
 	}
 	for _, spec := range o.monoSpecs() {
-		sides, err := s.mono(ctx, spec)
+		sides, err := once(shelf, []any{spec, s.opts}, func() ([2]text, error) { return s.mono(ctx, spec) })
 		if err != nil {
 			return in, err
 		}
@@ -104,9 +104,11 @@ func readInputs(ctx context.Context, o Options, dir string) (in inputs, err erro
 		in.source, in.target = in.domains[0][0], in.domains[0][1]
 	}
 	if n := int64(o.MonoSize); n > 0 && n < in.target.filled {
-		var sample [2]text
-		err := s.write(s.newPrefix(), &sample, func(sides [2]*spool) error {
-			return sides[1].addAll(evenSample(filter(readLines(ctx, in.target), isText), n, in.target.filled))
+		sample, err := once(shelf, []any{in.target, n}, func() (sample [2]text, err error) {
+			err = s.write(s.newPrefix(), &sample, func(sides [2]*spool) error {
+				return sides[1].addAll(evenSample(filter(readLines(ctx, in.target), isText), n, in.target.filled))
+			})
+			return sample, err
 		})
 		if in.target = sample[1]; err != nil {
 			return in, err
@@ -164,20 +166,16 @@ func isText(line string) bool { return strings.TrimSpace(line) != "" }
 func isFilled(pair [2]string) bool { return isText(pair[0]) && isText(pair[1]) }
 
 type spooler struct {
-	dir   string
+	*shelf
 	langs [2]string
 	opts  corpus.Options
 	task  *progress.Task
-	count int
-}
-
-func (s *spooler) newPrefix() string {
-	s.count++
-	return fmt.Sprintf("%s/%d", s.dir, s.count)
 }
 
 func (s *spooler) parallel(ctx context.Context, spec string) (*parallel, error) {
-	return s.spool(spec, corpus.ReadPairs(ctx, s.opts, spec, s.langs))
+	return once(s.shelf, []any{spec, s.opts}, func() (*parallel, error) {
+		return s.spool(spec, corpus.ReadPairs(ctx, s.opts, spec, s.langs))
+	})
 }
 
 // sample cuts p to an even sample of n pairs, unless n is 0 or p has no more.
@@ -185,7 +183,9 @@ func (s *spooler) sample(ctx context.Context, p *parallel, n int) (*parallel, er
 	if n == 0 || int64(n) >= p.filled {
 		return p, nil
 	}
-	return s.spool(p.name, evenSample(filter(p.read(ctx, s.langs), isFilled), int64(n), p.filled))
+	return once(s.shelf, []any{p, n}, func() (*parallel, error) {
+		return s.spool(p.name, evenSample(filter(p.read(ctx, s.langs), isFilled), int64(n), p.filled))
+	})
 }
 
 func (s *spooler) spool(spec string, pairs corpus.Pairs) (p *parallel, err error) {

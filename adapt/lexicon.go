@@ -16,8 +16,6 @@ import (
 	"github.com/godali/godali/lexind"
 )
 
-const termCount = 40 // lexicon rows in the report
-
 // lexicon returns the method's lexicon with the glossary over it, or nil if there is neither.
 func (r *run) lexicon(ctx context.Context) (*artifact, error) {
 	var lexicon artifact
@@ -39,8 +37,7 @@ func (r *run) lexicon(ctx context.Context) (*artifact, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.report.Lexicon, err = r.domainTerms(ctx, lexicon)
-	return &lexicon, err
+	return &lexicon, r.reportLexicon(ctx, lexicon)
 }
 
 // shareOf keeps the rows of a random share of the target words (Hu et al. 2019, section 3.5). A larger share holds a smaller one.
@@ -222,5 +219,5 @@ func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err
 	}
 	typicality := func(t Term) float64 { return float64(t.Count) / float64(*counts[1][t.Target]+1) }
 	slices.SortStableFunc(terms, func(a, b Term) int { return cmp.Compare(typicality(b), typicality(a)) })
-	return terms[:min(len(terms), termCount)], nil
+	return slices.Clone(terms[:min(len(terms), maxPageTerms)]), nil
 }

@@ -16,11 +16,16 @@ import (
 	"github.com/godali/godali/native"
 )
 
-// copyModel checks a model that the user gave, if any, and copies its files into dir.
-func (r *run) copyModel(given, dir string) (artifact, error) {
-	if given == "" {
+// givenModel returns a copy of a model that the user gave, if any.
+func (r *run) givenModel(path string) (artifact, error) {
+	if path == "" {
 		return artifact{}, nil
 	}
+	return once(r.shelf, path, func() (artifact, error) { return r.copyModel(path, r.shelf.newPrefix()) })
+}
+
+// copyModel checks a model, and copies its files into dir.
+func (r *run) copyModel(given, dir string) (artifact, error) {
 	model, err := gonmt.Load(r.dev, given)
 	if err != nil {
 		return artifact{}, err

@@ -18,7 +18,7 @@ type Overlap struct {
 	Near int `json:"near"`
 }
 
-func (r *run) overlap(ctx context.Context, name string, test *parallel) (o Overlap, err error) {
+func (r *run) overlap(ctx context.Context, test *parallel) (o Overlap, err error) {
 	const output = "overlap.json"
 	texts := [2][]text{r.in.side(0), r.in.side(1)}
 	for _, d := range r.in.pairs {
@@ -27,7 +27,7 @@ func (r *run) overlap(ctx context.Context, name string, test *parallel) (o Overl
 		}
 	}
 	file, err := r.doOne(ctx, stage{
-		name: name, version: 1, inputs: []any{test, texts[0], texts[1]}, outputs: []string{output},
+		name: "overlap", version: 1, inputs: []any{test, texts[0], texts[1]}, outputs: []string{output},
 		build: func(dir string, _ *Stage) error {
 			found, err := analysis.FindTestOverlap(ctx,
 				[2]corpus.Lines{readLines(ctx, test.Sides[0]), readLines(ctx, test.Sides[1])},

@@ -49,7 +49,7 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 	if err := copyPath(prefix+"."+r.Langs[1], target.path); err != nil {
 		return nil, err
 	}
-	s := spooler{dir: filepath.Dir(prefix), langs: r.Langs, task: progress.Start(ctx, "reading the translations", 0, "lines")}
+	s := spooler{shelf: r.shelf, langs: r.Langs, task: progress.Start(ctx, "reading the translations", 0, "lines")}
 	defer s.task.Done()
 	return s.parallel(ctx, prefix)
 }

@@ -1,15 +1,22 @@
 package adapt
 
 import (
-	_ "embed"
-	"html/template"
-	"io"
+	"context"
+	"path/filepath"
 
+	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/native"
 )
 
 // ReportVersion is the version of the layout of report.json.
 const ReportVersion = 1
+
+const (
+	termCount      = 40   // lexicon rows in report.json
+	maxPageTerms   = 4000 // and of one lexicon in report.html
+	maxCurvePoints = 200
+)
 
 // A Report describes a run. It is saved as report.json, and shown by report.html.
 type Report struct {
@@ -22,6 +29,15 @@ type Report struct {
 	Tests      []Result    `json:"tests"`
 	Dev        *Result     `json:"dev,omitempty"`     // shows how much out-of-domain quality was lost
 	Lexicon    []Term      `json:"lexicon,omitempty"` // the rows that are most typical of the domain
+
+	model string   // its stage's folder, relative to the run's
+	terms termList // Lexicon at greater length
+}
+
+// A termList is some rows of a lexicon's file.
+type termList struct {
+	File  string `json:"file"`
+	Terms []Term `json:"terms"`
 }
 
 // A Stage describes one step as it ran, perhaps in an earlier run.
@@ -34,13 +50,15 @@ type Stage struct {
 	Precision  string             `json:"precision,omitempty"` // of its matrix products
 	PeakMemory int64              `json:"peak_memory"`         // the most resident bytes of the process up to its end
 	Figures    map[string]float64 `json:"figures,omitempty"`
+	Curve      [][2]float64       `json:"curve,omitempty"`   // of training: target tokens so far, and the validation loss
+	Scoring    bool               `json:"scoring,omitempty"` // it measures the models, and is not needed to make them
 }
 
 // A Result compares the base model with the adapted one on a corpus.
 type Result struct {
 	Corpus    string   `json:"corpus"`
 	Sentences int      `json:"sentences"`
-	Before    Scores   `json:"before"`
+	Before    Scores   `json:"before,omitzero"` // absent where the method has no base model
 	After     Scores   `json:"after"`
 	Overlap   Overlap  `json:"overlap"`
 	Samples   []Sample `json:"samples"` // evenly spaced through the corpus
@@ -48,11 +66,16 @@ type Result struct {
 
 // Scores rate one model's translations from 0 to 100, as sacreBLEU does.
 type Scores struct {
-	BLEU         float64           `json:"bleu"`
-	LowerBLEU    float64           `json:"bleu_lowercase"`
-	ChrF         float64           `json:"chrf"`
-	Signatures   map[string]string `json:"signatures"`   // by the JSON name of the score
-	Translations string            `json:"translations"` // their file, relative to the run's folder
+	BLEU      float64 `json:"bleu"`
+	LowerBLEU float64 `json:"bleu_lowercase"`
+	ChrF      float64 `json:"chrf"`
+	// The intervals are half the width of each score's 95% confidence interval, by the bootstrap.
+	Interval      float64           `json:"bleu_interval"`
+	LowerInterval float64           `json:"bleu_lowercase_interval"`
+	ChrFInterval  float64           `json:"chrf_interval"`
+	Hits          *Hits             `json:"hits,omitempty"` // on a test corpus that has unseen words
+	Signatures    map[string]string `json:"signatures"`     // by the JSON name of the score
+	Translations  string            `json:"translations"`   // their file, relative to the run's folder
 }
 
 // A Sample is one sentence and its translations.
@@ -61,6 +84,9 @@ type Sample struct {
 	Reference string `json:"reference"`
 	Before    string `json:"before"`
 	After     string `json:"after"`
+	// SourceTerms are the words of Source that the out-of-domain pairs lack, and TargetTerms their translations in Reference.
+	SourceTerms []string `json:"source_terms,omitempty"`
+	TargetTerms []string `json:"target_terms,omitempty"`
 }
 
 // A Term is a row of the lexicon.
@@ -71,16 +97,92 @@ type Term struct {
 	Count  int     `json:"count"` // of Target in the domain's text
 }
 
-//go:embed report.html
-var reportPage string
+// reportLexicon picks the rows that the report shows.
+func (r *run) reportLexicon(ctx context.Context, lexicon artifact) error {
+	terms, err := once(r.shelf, []any{lexicon, r.in.target, r.in.train}, func() ([]Term, error) { return r.domainTerms(ctx, lexicon) })
+	r.report.Lexicon, r.report.terms = terms[:min(len(terms), termCount)], termList{lexiconName, terms}
+	if lexicon == r.givenLexicon {
+		r.report.terms.File = r.Lexicon
+	} else if r.cell != nil {
+		r.report.terms.File = r.relative(lexicon.path)
+	}
+	return err
+}
 
-func (r *Report) writeHTML(w io.Writer) error {
-	page, err := template.New("report").Funcs(template.FuncMap{
-		"megabytes": func(bytes int64) int64 { return bytes / 1e6 },
-		"minus":     func(a, b float64) float64 { return a - b },
-	}).Parse(reportPage)
+// reportCurves gives each stage that trained a model its validations.
+func (r *run) reportCurves() {
+	for i, s := range r.report.Stages {
+		config, err := gonmt.ReadConfig(filepath.Join(r.located(s.Folder), modelName))
+		if err != nil || config.Training == nil || s.Figures["steps"] == 0 {
+			continue
+		}
+		all := config.Training.Validations
+		for j, v := range all {
+			if (len(all)-1-j)%(len(all)/maxCurvePoints+1) == 0 {
+				r.report.Stages[i].Curve = append(r.report.Stages[i].Curve, [2]float64{float64(v.Tokens), v.Loss})
+			}
+		}
+	}
+}
+
+// cost is the time of the stages that keep accepts, scoring apart.
+func (r *Report) cost(keep func(Stage) bool) (seconds float64) {
+	for _, s := range r.Stages {
+		if !s.Scoring && keep(s) {
+			seconds += s.Seconds
+		}
+	}
+	return seconds
+}
+
+func anyStage(Stage) bool { return true }
+
+// publishReport shows the run as an experiment of two cells: the base model, and the method.
+func (r *run) publishReport(ctx context.Context, scratch string) error {
+	own := Cell{Name: r.Method, Options: r.Options, Report: r.report, Seconds: r.report.cost(anyStage)}
+	c := &Comparison{Langs: r.Langs, Cells: []Cell{own}}
+	if r.Until != "" {
+		c.Cells = nil
+	} else if !r.method.has(unadapted) && !r.method.has(scratchParts...) {
+		c.Baseline, c.Cells = unadapted, []Cell{own.before(), own}
+	}
+	err := c.tabulate(func(_ *Cell, test int, scores [2]Scores) (float64, error) {
+		return r.pValue(ctx, test, c.Lowercase, scores)
+	})
 	if err != nil {
 		return err
 	}
-	return page.Execute(w, r)
+	return r.folder.publishReport(ctx, scratch, r.report, runPage(c, own))
+}
+
+// before returns a cell for the model that c started from.
+func (c Cell) before() Cell {
+	report := &Report{}
+	for _, test := range c.Report.Tests {
+		report.Tests = append(report.Tests, Result{After: test.Before})
+	}
+	if c.Report.Dev != nil {
+		report.Dev = &Result{After: c.Report.Dev.Before}
+	}
+	seconds := c.Report.cost(func(s Stage) bool { return c.Options.Base == "" && (s.Name == "subwords" || s.Name == baseName) })
+	return Cell{Name: unadapted, Options: Options{Method: unadapted, Tests: c.Options.Tests}, Report: report, Seconds: seconds}
+}
+
+func (f *folder) publishReport(ctx context.Context, scratch string, report any, p *page) error {
+	if err := writeJSON(filepath.Join(scratch, reportJSONName), report); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(filepath.Join(scratch, reportHTMLName), p.write); err != nil {
+		return err
+	}
+	for _, name := range []string{reportJSONName, reportHTMLName} {
+		file, err := newArtifact(filepath.Join(scratch, name))
+		if err != nil {
+			return err
+		}
+		if err := f.publish(ctx, name, file); err != nil {
+			return err
+		}
+	}
+	return nil
 }

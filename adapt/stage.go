@@ -67,9 +67,13 @@ func (r *run) do(ctx context.Context, s stage) ([]artifact, error) {
 		s.name = "reverse " + s.name
 	}
 	outputs, report, ok := s.finished(dir)
+	if err := r.shelf.failed[dir]; !ok && err != nil {
+		return nil, err
+	}
 	if !ok {
 		if outputs, report, err = s.makeOnce(ctx, dir, r.report.Device.Device); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.name, err)
+			r.shelf.failed[dir] = fmt.Errorf("%s: %w", s.name, err)
+			return nil, r.shelf.failed[dir]
 		}
 	}
 	report.Name, report.Folder = s.name, r.relative(dir)

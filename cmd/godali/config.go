@@ -2,69 +2,45 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/tomlfile"
 )
 
 // applyConfig sets, from a TOML file, the flags of cmd that the command line left unset.
 func applyConfig(cmd *cobra.Command, path string) error {
-	var text strings.Builder
-	for line, err := range corpus.ReadLines(cmd.Context(), corpus.Options{}, path) {
-		if err != nil {
-			return err
-		}
-		text.WriteString(line + "\n")
+	keys, err := tomlfile.Read(cmd.Context(), path)
+	if err != nil {
+		return err
 	}
-	var values map[string]any
-	if err := toml.Unmarshal([]byte(text.String()), &values); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			path += ":" + strconv.Itoa(line)
-		}
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if err := setFlag(cmd.Flags(), key, values[key]); err != nil {
-			return fmt.Errorf("%s: key %q: %w", path, key, err)
+	for _, key := range keys {
+		if err := setFlag(cmd.Flags(), key); err != nil {
+			return key.Errorf("%w", err)
 		}
 	}
 	return nil
 }
 
-func setFlag(flags *pflag.FlagSet, name string, value any) error {
-	flag := flags.Lookup(name)
-	if flag == nil || name == "config" || name == "help" {
+func setFlag(flags *pflag.FlagSet, key tomlfile.Key) error {
+	flag := flags.Lookup(key.Name)
+	if flag == nil || key.Name == "config" || key.Name == "help" {
 		return errors.New("this command has no such flag")
 	}
 	if flag.Changed {
 		return nil
 	}
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	} else if _, repeatable := flag.Value.(pflag.SliceValue); !repeatable {
+	_, isList := key.Value.([]any)
+	if _, repeatable := flag.Value.(pflag.SliceValue); isList && !repeatable {
 		return errors.New("give one value, not a list")
 	}
-	for _, item := range items {
-		var text string
-		switch item := item.(type) {
-		case string, int64, bool:
-			text = fmt.Sprint(item)
-		case float64:
-			text = strconv.FormatFloat(item, 'f', -1, 64) // so that 14e6 can be a count
-		default:
-			return errors.New("give a string, a number, true or false")
+	for _, item := range key.Items() {
+		text, err := tomlfile.Text(item)
+		if err != nil {
+			return err
 		}
-		if err := flags.Set(name, text); err != nil {
+		if err := flags.Set(key.Name, text); err != nil {
 			return err
 		}
 	}
