@@ -251,3 +251,19 @@ func TestBadInputStopsBeforeAnyStage(t *testing.T) {
 		})
 	}
 }
+
+func TestAResultMayChangeItsFiles(t *testing.T) {
+	f := newFixture(t, 160)
+	folder, err := openFolder(t.Context(), f.Out, []string{modelName})
+	require.NoError(t, err)
+	defer folder.close()
+	for _, name := range []string{"first", "second"} {
+		dir := t.TempDir()
+		f.write(filepath.Join(dir, name), name)
+		model, err := newArtifact(dir)
+		require.NoError(t, err)
+		require.NoError(t, folder.publish(t.Context(), modelName, model))
+	}
+	assert.NoFileExists(t, f.path("model/first"))
+	assert.Equal(t, "second", f.read("model/second"))
+}

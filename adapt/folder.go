@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -132,16 +133,18 @@ func (f *folder) publish(ctx context.Context, name string, a artifact) error {
 		return err
 	}
 	// The manifest goes first: after a crash the old copy then looks changed, not foreign.
-	published := publication{Hash: a.Hash}
+	published := publication{Hash: a.Hash, Entries: f.manifest.Results[name].Entries} // a model of another kind has other files
 	entries, _ := folderEntries(a.path)
 	for _, e := range entries {
-		published.Entries = append(published.Entries, e.Name())
+		if !slices.Contains(published.Entries, e.Name()) {
+			published.Entries = append(published.Entries, e.Name())
+		}
 	}
 	f.manifest.Results[name] = published
 	if err := f.saveManifest(); err != nil {
 		return err
 	}
-	return copyPath(f.path(name), a.path)
+	return copyPath(f.path(name), a.path, published.Entries...)
 }
 
 // withdraw removes a file that an earlier run published and this one does not make. Its stage keeps it.
@@ -183,8 +186,8 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// copyPath copies a file or a folder atomically.
-func copyPath(to, from string) error {
+// copyPath copies a file or a folder atomically. A folder that it replaces may hold the earlier names.
+func copyPath(to, from string, earlier ...string) error {
 	if entries, ok := folderEntries(from); ok {
 		return atomicfile.WriteDir(to, func(tmp string) error {
 			for _, e := range entries {
@@ -193,7 +196,7 @@ func copyPath(to, from string) error {
 				}
 			}
 			return nil
-		})
+		}, earlier...)
 	}
 	f, err := os.Open(from)
 	if err != nil {
