@@ -254,7 +254,7 @@ func TestBadInputStopsBeforeAnyStage(t *testing.T) {
 
 func TestAResultMayChangeItsFiles(t *testing.T) {
 	f := newFixture(t, 160)
-	folder, err := openFolder(t.Context(), f.Out, []string{modelName})
+	folder, err := openFolder(t.Context(), f.Out, []string{modelName}, false)
 	require.NoError(t, err)
 	defer folder.close()
 	for _, name := range []string{"first", "second"} {

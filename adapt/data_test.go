@@ -3,8 +3,10 @@ package adapt
 import (
 	"iter"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,8 +49,8 @@ func TestWordForWord(t *testing.T) {
 		"der the 0.2", "die the 0.9", "das the 0.9", "ärzte doctors", "ich i", "über over", "dns dna",
 		"2005 2004", "0,5 0.5", "! .", ", and"))
 	require.NoError(t, err)
-	words, err := usualWords(lexicon, stream("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"))
-	require.NoError(t, err)
+	words := sourceChoices(lexicon, nil)
+	require.NoError(t, respell(words, stream("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich")))
 	d := dictionary{words: words, terms: glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{
 		"The Doctors Without Borders, without the doctors": "Die Ärzte ohne Grenzen, ohne die Ärzte",
@@ -62,6 +64,20 @@ func TestWordForWord(t *testing.T) {
 	}
 	_, all, translated := d.wordForWord("The 3 nurses.")
 	assert.Equal(t, []int{2, 1}, []int{all, translated})
+}
+
+func TestChoicesFollowTheDomainsSourceText(t *testing.T) {
+	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", stream(
+		"droge drug 1", "arznei drug 1", "mittel means 1", "mittel drug 0.9", "pille drug 0.5", "rauschgift drug 0.9"))
+	require.NoError(t, err)
+	uses, err := countWords(lexicon, stream(strings.Repeat("Arznei Mittel Pille ", 16)))
+	require.NoError(t, err)
+	d, drawn := dictionary{words: sourceChoices(lexicon, uses), random: rand.New(rand.NewPCG(1, 0))}, map[string]float64{}
+	for range 10_500 {
+		source, _ := d.lookUp("Drug")
+		drawn[source]++
+	}
+	assert.InDeltaMapValues(t, map[string]float64{"droge": 500, "arznei": 8000, "pille": 2000}, drawn, 120)
 }
 
 func numberedPart(name string, n int) part {

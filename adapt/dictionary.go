@@ -1,6 +1,9 @@
 package adapt
 
 import (
+	"math"
+	"math/rand/v2"
+	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,11 +16,30 @@ import (
 
 // A dictionary says what the target language's words and terms become.
 type dictionary struct {
-	words    map[string]string // case-folded, to source words in their usual spelling
+	words    map[string][]choice // by case-folded word
+	random   *rand.Rand          // draws among several choices
 	terms    *glossary.Glossary
 	splitter splitter // of the target language
 	// keepSpaces is for text that the user cut into words, with spaces that its script does not have.
 	keepSpaces bool
+}
+
+// A choice is a source word in its usual spelling.
+type choice struct {
+	word string
+	upTo float64 // the sum of its weight and those before it
+}
+
+func (d dictionary) lookUp(target string) (source string, known bool) {
+	choices, i := d.words[token.Fold(target)], 0
+	if len(choices) == 0 {
+		return target, false
+	}
+	if len(choices) > 1 {
+		x := d.random.Float64() * choices[len(choices)-1].upTo
+		i = sort.Search(len(choices)-1, func(i int) bool { return choices[i].upTo > x })
+	}
+	return choices[i].word, true
 }
 
 // A draft is a source sentence in the making, with the number of target words so far, and of those translated.
@@ -68,10 +90,7 @@ func (d dictionary) wordForWord(sentence string) (source string, words, translat
 
 func (d dictionary) addWords(b *draft, text string) {
 	for t := range d.splitter.Tokens(text) {
-		out, known := d.words[token.Fold(t.Text)]
-		if !known {
-			out = t.Text
-		}
+		out, known := d.lookUp(t.Text)
 		if isWord(t.Text) {
 			if known {
 				out = capitaliseLike(t.Text, out, b.words == 0)
@@ -113,21 +132,42 @@ func bestByTarget(lexicon lexind.Lexicon) map[string]lexind.Entry {
 	return best
 }
 
-// usualWords gives each target word its best source word, spelled as sourceText mostly does.
-func usualWords(lexicon lexind.Lexicon, sourceText corpus.Lines) (map[string]string, error) {
-	best := bestByTarget(lexicon)
+// sourceChoices gives each target word its best source word. Given the uses of words in the domain's source text, it adds
+// every used word whose own best translation is that target. The pseudo pairs then show the forms and synonyms that the domain has.
+func sourceChoices(lexicon lexind.Lexicon, uses map[string]*int) map[string][]choice {
+	best, bestOfSource, words := bestByTarget(lexicon), bestByTarget(inverted(lexicon)), map[string][]choice{}
+	for _, e := range lexicon {
+		weight := 0.0
+		if n := uses[e.Source]; n != nil && bestOfSource[e.Source].Source == e.Target && mayTranslate(e.Source, e.Target) {
+			weight = math.Pow(float64(*n), 0.75)
+		}
+		if weight == 0 && e != best[e.Target] {
+			continue
+		}
+		c, others := choice{e.Source, max(weight, 0.5) * float64(e.Score) * float64(e.Score)}, words[e.Target]
+		if len(others) > 0 {
+			c.upTo += others[len(others)-1].upTo
+		}
+		words[e.Target] = append(others, c)
+	}
+	return words
+}
+
+// respell spells each choice as sourceText mostly does.
+func respell(words map[string][]choice, sourceText corpus.Lines) error {
 	spellings := map[string]spellingCounts{}
-	for _, e := range best {
-		spellings[e.Source] = nil
+	for _, choices := range words {
+		for _, c := range choices {
+			spellings[c.word] = nil
+		}
 	}
-	if err := countSpellings(spellings, sourceText); err != nil {
-		return nil, err
+	err := countSpellings(spellings, sourceText)
+	for _, choices := range words {
+		for i, c := range choices {
+			choices[i].word = spellings[c.word].usual(c.word)
+		}
 	}
-	d := map[string]string{}
-	for target, e := range best {
-		d[target] = spellings[e.Source].usual(e.Source)
-	}
-	return d, nil
+	return err
 }
 
 func mayTranslate(source, target string) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 
@@ -98,22 +99,22 @@ func (r *run) wordForWord(ctx context.Context, lexicon *artifact) (c pseudoCorpu
 	} else if r.glossary != nil {
 		inputs = append(inputs, r.glossary, r.splitters, r.Tokenized)
 	}
+	varied := lexicon != nil && r.method.lexicon() == dali && r.Lexicon == "" // only its scores are confidences
+	if varied {
+		inputs = append(inputs, r.in.source, r.Seed)
+	}
 	if r.mirrored {
 		inputs = append(inputs, "inverted")
 	}
 	c.Files, err = r.do(ctx, stage{
 		name: "pseudo", version: 1, inputs: inputs, outputs: r.pseudoNames(),
 		build: func(dir string, report *Stage) error {
-			d := dictionary{terms: glossary.New(r.glossary.Pairs(), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized}
+			d := dictionary{
+				terms: glossary.New(r.glossary.Pairs(), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized,
+				random: rand.New(rand.NewPCG(r.Seed, 0)),
+			}
 			if lexicon != nil {
-				entries, err := readLexicon(ctx, lexicon.path)
-				if err != nil {
-					return err
-				}
-				if r.mirrored {
-					entries = inverted(entries)
-				}
-				if d.words, err = usualWords(entries, r.readWords(ctx, 0, r.in.side(0)...)); err != nil {
+				if d.words, err = r.readChoices(ctx, *lexicon, varied); err != nil {
 					return err
 				}
 			}
@@ -124,6 +125,24 @@ func (r *run) wordForWord(ctx context.Context, lexicon *artifact) (c pseudoCorpu
 		},
 	})
 	return c, err
+}
+
+func (r *run) readChoices(ctx context.Context, file artifact, varied bool) (map[string][]choice, error) {
+	lexicon, err := readLexicon(ctx, file.path)
+	if err != nil {
+		return nil, err
+	}
+	if r.mirrored {
+		lexicon = inverted(lexicon)
+	}
+	var uses map[string]*int
+	if varied {
+		if uses, err = countWords(lexicon, r.readWords(ctx, 0, r.in.source)); err != nil {
+			return nil, err
+		}
+	}
+	words := sourceChoices(lexicon, uses)
+	return words, respell(words, r.readWords(ctx, 0, r.in.side(0)...))
 }
 
 // writePairs has write fill the two files of a pseudo corpus.
