@@ -10,6 +10,7 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind"
 )
@@ -68,6 +69,19 @@ func (o Options) checkNeeds(m method) error {
 	return nil
 }
 
+// checkEngines refuses to fine-tune or tag a model that is not neural.
+func (o Options) checkEngines(m method) error {
+	switch tunes := m.fineTunes() && o.Until == "" || m.has(iteratedBT); {
+	case !engine.Neural(o.Preset) && (tunes || m.has(multiDomain, multiUntagged)):
+		return fault.Input("method %s needs a neural model: --preset %s is not fine-tuned, tagged or oversampled, and takes %s or %s", o.Method, o.Preset, unadapted, inDomainOnly)
+	case m.has(iteratedBT) && !engine.NeuralModel(o.Reverse):
+		return engine.NeedNeural(o.Reverse, iteratedBT)
+	case tunes:
+		return engine.NeedNeural(o.Base, "method "+o.Method)
+	}
+	return nil
+}
+
 // An optional is a field of Options that only some methods use.
 type optional struct {
 	flag  string
@@ -79,6 +93,7 @@ type optional struct {
 func (o *Options) optionals(m method) []optional {
 	trains := o.Base == "" || m.has(scratchParts...) || m.has(backParts...) && o.Reverse == ""
 	const newModel, pairs, vectors = "shapes a new model, and --base gives one", "is for the methods that learn from pairs of the domain", "applies where a lexicon is induced"
+	const neural = "is for neural models, not phrase-based ones"
 	return []optional{
 		{"base", &o.Base, !m.has(scratchParts...), "is for the methods that continue a model"},
 		{"reverse", &o.Reverse, m.has(backParts...), "is for back-translation"},
@@ -94,6 +109,8 @@ func (o *Options) optionals(m method) []optional {
 		{"mix-ratio", &o.MixRatio, m.fineTunes() && !m.has(mixed), "is for fine-tuning without oversampling"},
 		{"train-tokens", &o.TrainTokens, trains, newModel + "; --tune-tokens sets the length of fine-tuning"},
 		{"vocab-size", &o.VocabSize, trains, newModel},
+		{"train-tokens", &o.TrainTokens, engine.Neural(o.Preset), neural},
+		{"vocab-size", &o.VocabSize, engine.Neural(o.Preset), neural},
 		{"tune-tokens", &o.TuneTokens, m.fineTunes(), "is for the methods that fine-tune"},
 		{"vector-dim", &o.VectorDim, o.induces(m), vectors},
 		{"vector-epochs", &o.VectorEpochs, o.induces(m), vectors},

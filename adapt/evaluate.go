@@ -9,6 +9,7 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/metric"
 	"github.com/godali/godali/internal/progress"
 )
@@ -78,7 +79,7 @@ func (r *run) compare(ctx context.Context, tag string, test *parallel, base, ada
 
 func (r *run) translate(ctx context.Context, name string, model artifact, source text, terms [][2]string, tag string) (artifact, error) {
 	const output = "translations.txt"
-	config, err := gonmt.ReadConfig(model.path)
+	config, err := engine.ReadConfig(model.path)
 	if err != nil {
 		return artifact{}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
 )
@@ -26,7 +27,7 @@ func (r *run) givenModel(path string) (artifact, error) {
 
 // copyModel checks a model, and copies its files into dir.
 func (r *run) copyModel(given, dir string) (artifact, error) {
-	model, err := gonmt.Load(r.dev, given)
+	model, err := engine.Load(r.dev, engine.LoadOptions{}, given)
 	if err != nil {
 		return artifact{}, err
 	}
@@ -46,7 +47,9 @@ func (r *run) copyModel(given, dir string) (artifact, error) {
 
 // subwords learns the vocabulary from the parallel and all the monolingual text, so that the domain's words have a place in it.
 func (r *run) subwords(ctx context.Context) (artifact, error) {
-	if r.mirrored {
+	if !engine.Neural(r.Preset) {
+		return artifact{}, nil
+	} else if r.mirrored {
 		return r.mirror().subwords(ctx)
 	}
 	texts := slices.Concat(r.in.side(0), r.in.side(1))
@@ -180,10 +183,10 @@ func (r *run) withOwnTag(ctx context.Context, model artifact) (artifact, error) 
 // translateLines writes a model's translations of so many lines.
 func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.Lines, count int64, o gonmt.TranslateOptions, w io.Writer, report *Stage) error {
 	report.Precision = "fp32"
-	if info := r.dev.Info(); info.Fastest == native.BF16 {
+	if info := r.dev.Info(); info.Fastest == native.BF16 && engine.NeuralModel(model.path) {
 		report.Precision = info.Products
 	}
-	m, err := gonmt.Load(r.dev, model.path)
+	m, err := engine.Load(r.dev, engine.LoadOptions{}, model.path)
 	if err != nil {
 		return err
 	}
@@ -196,19 +199,7 @@ func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.L
 
 func (r *run) train(ctx context.Context, o gonmt.TrainOptions, dir string, report *Stage) error {
 	o.Langs, o.Seed, o.Out = r.Langs, r.Seed, filepath.Join(dir, modelName)
-	summary, err := gonmt.Train(ctx, r.dev, o)
-	if err != nil {
-		return err
-	}
-	report.Precision = summary.Products
-	report.Figures = figures{
-		"pairs": float64(summary.Pairs), "skipped_pairs": float64(summary.SkippedPairs),
-		"steps": float64(summary.Steps), "kept_step": float64(summary.KeptStep), "tokens": float64(summary.Tokens),
-	}
-	for _, v := range summary.Validations {
-		if v.Step == summary.KeptStep {
-			report.Figures["dev_loss"] = v.Loss
-		}
-	}
-	return nil
+	summary, err := engine.Train(ctx, r.dev, r.Preset, o)
+	report.Precision, report.Figures = summary.Precision, summary.Figures
+	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind/embed"
 )
@@ -43,7 +44,7 @@ type Options struct {
 	InDomainSize int `json:"in_domain_size,omitempty"`
 	MonoSize     int `json:"mono_size,omitempty"`
 
-	Preset       string `json:"preset"`                  // see [gonmt.Preset]
+	Preset       string `json:"preset"`                  // see [gonmt.Preset]; or "phrase", for a phrase-based model
 	TrainTokens  int64  `json:"train_tokens,omitempty"`  // the budget, in target subwords, of a model trained from nothing; 0 is the preset's
 	TuneTokens   int64  `json:"tune_tokens,omitempty"`   // the same for fine-tuning
 	VocabSize    int    `json:"vocab_size,omitempty"`    // 0 is the preset's
@@ -101,10 +102,10 @@ func (r *run) configure() (err error) {
 	if r.method, err = parseMethod(r.Method); err != nil {
 		return err
 	}
-	if err := cmp.Or(r.checkRanges(), r.checkNeeds(r.method), r.checkUse(r.method), r.checkFiles(r.method)); err != nil {
+	if err := cmp.Or(r.checkRanges(), r.checkEngines(r.method), r.checkNeeds(r.method), r.checkUse(r.method), r.checkFiles(r.method)); err != nil {
 		return err
 	}
-	if r.recipe, err = gonmt.Preset(r.Preset); err != nil {
+	if r.recipe, err = engine.Preset(r.Preset); err != nil {
 		return err
 	}
 	r.recipe.VocabSize = cmp.Or(r.VocabSize, r.recipe.VocabSize)
@@ -132,7 +133,7 @@ func (r *run) configure() (err error) {
 }
 
 func readConfig(model string, langs [2]string) (gonmt.Config, error) {
-	config, err := gonmt.ReadConfig(model)
+	config, err := engine.ReadConfig(model)
 	if err == nil && config.Langs != langs {
 		err = fault.Input("%s translates %s-%s, not %s-%s", model, config.Langs[0], config.Langs[1], langs[0], langs[1])
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/glossary"
 )
@@ -123,7 +124,7 @@ func (m *Model) Search(ctx context.Context, lines iter.Seq2[string, error], o Tr
 			w = window{}
 			return true
 		}
-		for line, err := range notePauses(ctx, lines, o.Pause, flush) {
+		for line, err := range corpus.NotePauses(ctx, lines, o.Pause, flush) {
 			if err != nil {
 				_ = flush() && yield(nil, err)
 				return
@@ -143,65 +144,4 @@ func (m *Model) newSplitter(entries [][2]string) (s splitter, err error) {
 		s.speller, err = newSpeller(m.subwords, m.config.MaxLength, entries)
 	}
 	return s, err
-}
-
-// notePauses yields the lines, and calls idle after the last, and whenever none has come for a pause that is not 0.
-// It stops if idle returns false.
-func notePauses(ctx context.Context, lines iter.Seq2[string, error], pause time.Duration, idle func() bool) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		if pause == 0 {
-			for line, err := range lines {
-				if !yield(line, err) {
-					return
-				}
-			}
-			idle()
-			return
-		}
-		done := make(chan struct{})
-		defer close(done)
-		read, timer := readAhead(lines, done), time.NewTimer(pause)
-		defer timer.Stop()
-		for {
-			select {
-			case next, more := <-read:
-				if !more {
-					idle()
-					return
-				}
-				if !yield(next.line, next.err) {
-					return
-				}
-				timer.Reset(pause)
-			case <-timer.C:
-				if !idle() {
-					return
-				}
-			case <-ctx.Done():
-				yield("", ctx.Err())
-				return
-			}
-		}
-	}
-}
-
-type readLine struct {
-	line string
-	err  error
-}
-
-// readAhead reads lines on another goroutine, until done is closed.
-func readAhead(lines iter.Seq2[string, error], done <-chan struct{}) <-chan readLine {
-	read := make(chan readLine, 64)
-	go func() {
-		defer close(read)
-		for line, err := range lines {
-			select {
-			case read <- readLine{line, err}:
-			case <-done:
-				return
-			}
-		}
-	}()
-	return read
 }

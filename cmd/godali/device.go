@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
 	"github.com/godali/godali/native/nvml"
@@ -37,6 +38,17 @@ func (f deviceFlags) open() (*native.Device, error) {
 		f.logCard(info.Card.UUID)
 	}
 	return dev, nil
+}
+
+// openFor is open for a model that, unless it is neural, can use only the CPU.
+func (f deviceFlags) openFor(neural bool) (*native.Device, error) {
+	if !neural {
+		if *f.name != "auto" && *f.name != "cpu" {
+			return nil, fault.Input("--device %s: a phrase-based model runs on the CPU", *f.name)
+		}
+		*f.name = "cpu"
+	}
+	return f.open()
 }
 
 // logCard reports the card's state now, and the energy that it used once the command has succeeded.

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/engine"
 )
 
 func init() { register(newExport) }
@@ -18,6 +19,11 @@ func newExport() *cobra.Command {
 	format := cmd.Flags().String("format", "", "`name` of the format: ctranslate2, or huggingface for an imported model")
 	out := cmd.Flags().String("out", "", "`folder` to write")
 	markRequired(cmd, "format", "out")
-	cmd.RunE = func(_ *cobra.Command, args []string) error { return gonmt.Export(args[0], *format, *out) }
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if err := engine.NeedNeural(args[0], "exporting"); err != nil {
+			return err
+		}
+		return gonmt.Export(args[0], *format, *out)
+	}
 	return cmd
 }

@@ -2,10 +2,13 @@ package main
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 )
 
@@ -13,7 +16,7 @@ import (
 // recipe for a new model, or for fine-tuning base unless that is empty.
 func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 	f := cmd.Flags()
-	preset := f.String("preset", "small", "`name` of the model's size and training recipe, which the flags marked * change: small, tiny, transformer, lstm or kyoto")
+	preset := f.String("preset", "small", "`name` of the model's size and training recipe, which the flags marked * change: small, tiny, transformer, lstm or kyoto; or phrase, for a phrase-based model")
 	var r gonmt.Recipe
 	overrides := []func(){
 		override(cmd, f.IntVar, &r.EncoderLayers, "encoder-layers", "layers of the encoder"),
@@ -54,7 +57,10 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 	}
 	cmd.MarkFlagsMutuallyExclusive("batch-tokens", "batch-sentences")
 	return func(base string) (_ gonmt.Recipe, err error) {
-		if r, err = gonmt.Preset(*preset); err != nil {
+		if r, err = engine.Preset(*preset); err != nil {
+			return r, err
+		}
+		if err := cmp.Or(checkOverrides(f, *preset), engine.NeedNeural(base, "fine-tuning")); err != nil {
 			return r, err
 		}
 		var config gonmt.Config
@@ -95,6 +101,16 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		}
 		return r, nil
 	}
+}
+
+// checkOverrides refuses the flags that change a network or its training, if the preset has none.
+func checkOverrides(flags *pflag.FlagSet, preset string) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if !engine.Neural(preset) && (strings.HasPrefix(f.Usage, "* ") && f.Name != "beam" || f.Name == "base" || f.Name == "log") {
+			err = fault.Input("--%s is for a neural model: --preset %s counts phrases, and has no network, steps, budget or fine-tuning", f.Name, preset)
+		}
+	})
+	return err
 }
 
 // override defines a flag, and returns a function that sets *field to its value if it was given.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 )
 
@@ -17,7 +18,7 @@ func newTrain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train",
 		Short: "Train a translation model, or fine-tune one",
-		Long: "Train a Transformer or an LSTM on sentence pairs, or fine-tune the model that --base names.\n" +
+		Long: "Train a Transformer, an LSTM or a phrase-based model on sentence pairs, or fine-tune the model that --base names.\n" +
 			"With --dev, the weights that do best on it are kept. An interrupted run goes on when the same command is given again.",
 		Example: `  godali train --langs de-en --train data/train --dev data/dev --out model
   godali train --langs de-en --train it/train --train news/train --domains it,news --weights 4,1 --dev it/dev --out model`,
@@ -41,6 +42,7 @@ func newTrain() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("tokenizer", "vocab-size")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
+		preset := cmd.Flag("preset").Value.String()
 		if o.Recipe, err = recipe(o.Base); err != nil {
 			return err
 		}
@@ -89,16 +91,16 @@ func newTrain() *cobra.Command {
 			defer func() { err = errors.Join(err, log.Close()) }()
 			o.Log = log
 		}
-		d, err := device.open()
+		d, err := device.openFor(engine.Neural(preset))
 		if err != nil {
 			return err
 		}
 		defer d.Close()
-		summary, err := gonmt.Train(ctx, d, o)
+		summary, err := engine.Train(ctx, d, preset, o)
 		if err != nil || !*asJSON {
 			return err
 		}
-		return printJSON(cmd.OutOrStdout(), summary)
+		return printJSON(cmd.OutOrStdout(), summary.Record)
 	}
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 )
@@ -36,32 +37,42 @@ func newTranslate() *cobra.Command {
 	var o gonmt.TranslateOptions
 	f.IntVar(&o.Beam, "beam", 0, "beam `width`; 1 is greedy (default: the model's own, or 5)")
 	f.IntVar(&o.NBest, "n-best", 0, "write this `number` of translations of each line, with scores, as JSON lines")
-	o.LengthPenalty = f.Float64("length-penalty", 1, "rank by log probability over length to this `power`")
+	penalty := f.Float64("length-penalty", 1, "rank by log probability over length to this `power`")
 	f.Float64Var(&o.LengthCap, "length-cap", 0, "most subwords of a translation, as a `ratio` of its source's (default: the model's own)")
 	f.IntVar(&o.Batch, "batch", 0, "most `sentences` to search at once (default: what suits the device)")
 	f.IntVar(&o.Window, "window", 0, "`lines` to read before answering them (default: 2048, or fewer if the input pauses)")
 	f.StringVar(&o.Domain, "domain", "", "`name` of the domain tag to translate with (default: the model's own)")
 	glossary := f.String("glossary", "", "`file` of source and target terms; a line with a source term gets its target term")
-	precision := f.String("precision", "auto", "`type` of the products: auto, fp32, bf16 or, on a CPU, int8")
+	lexicon := f.String("lexicon", "", "`file` of word pairs, for the words that a phrase-based model does not know")
+	var load engine.LoadOptions
+	f.StringVar(&load.Precision, "precision", "auto", "`type` of the products: auto, fp32, bf16 or, on a CPU, int8")
 	asJSON := f.Bool("json", false, "write JSON lines with scores, as --n-best does")
 	text, device := addText(cmd), addDevice(cmd)
 	out := addOut(cmd, "`file` to write (default: standard output)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
+		if f.Changed("length-penalty") {
+			o.LengthPenalty = penalty
+		}
 		if err := cmp.Or(refuseZero(cmd, "beam", "n-best", "length-cap", "batch", "window"), o.Check()); err != nil {
 			return err
 		}
 		if f.Changed("glossary") {
-			if o.Glossary, err = readTerms(ctx, *text, *glossary); err != nil {
+			if o.Glossary, err = readTerms(ctx, *text, "glossary", *glossary); err != nil {
 				return err
 			}
 		}
-		d, err := device.open()
+		if f.Changed("lexicon") {
+			if load.Lexicon, err = readTerms(ctx, *text, "lexicon", *lexicon); err != nil {
+				return err
+			}
+		}
+		d, err := device.openFor(engine.NeuralModel(args[0]))
 		if err != nil {
 			return err
 		}
 		defer d.Close()
-		model, err := gonmt.LoadEnsemble(d, args, *precision)
+		model, err := engine.Load(d, load, args...)
 		if err != nil {
 			return err
 		}
@@ -101,9 +112,9 @@ func refuseZero(cmd *cobra.Command, names ...string) error {
 	return nil
 }
 
-func readTerms(ctx context.Context, text corpus.Options, path string) (terms [][2]string, err error) {
+func readTerms(ctx context.Context, text corpus.Options, flag, path string) (terms [][2]string, err error) {
 	if path == "-" {
-		return nil, fault.Input("--glossary needs a file: standard input holds the text to translate")
+		return nil, fault.Input("--%s needs a file: standard input holds the text to translate", flag)
 	}
 	entries, err := readDictionary(ctx, text, path)
 	return entries.Pairs(), err

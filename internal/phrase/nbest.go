@@ -17,8 +17,8 @@ type path struct {
 	replaced, rival int32
 }
 
-// derivationsEach is how many derivations are looked at for each different translation that is wanted.
-const derivationsEach = 10
+// maxDerivations bounds the search for different translations: most derivations only cut the same words into other phrases.
+const maxDerivations = 1000
 
 // nBest yields up to n different translations that end in a hypothesis or its rivals, best first, with their scores.
 // The steps are valid until the next are yielded.
@@ -27,7 +27,7 @@ func (d *decoder) nBest(goal int32, n int) iter.Seq2[[]step, float32] {
 		d.paths = append(d.paths[:0], path{-1, goal, goal})
 		d.deviations = append(d.deviations[:0], item{priority: d.hypotheses[goal].score})
 		var seen []uint64
-		for tries := max(n*derivationsEach, 100); tries > 0 && len(d.deviations) > 0; tries-- {
+		for tries := maxDerivations; tries > 0 && len(d.deviations) > 0; tries-- {
 			top := d.deviations.pop()
 			d.steps = d.steps[:0]
 			d.follow(d.walk(top.from, goal), 0)

@@ -121,7 +121,7 @@ func TestSearchEqualsExhaustiveSearch(t *testing.T) {
 		lists, err := m.NewTranslator(Options{Beam: 1 << 20, NBest: 20, Threads: 1}).Translate(t.Context(), []string{strings.Join(source, " ")})
 		require.NoError(t, err)
 		name := fmt.Sprint("seed ", seed, source)
-		require.GreaterOrEqual(t, len(lists[0]), min(len(ranked), 2), name)
+		require.GreaterOrEqual(t, len(lists[0]), min(len(ranked), 5), name)
 		for i, found := range lists[0] {
 			require.InDelta(t, ranked[i], found.Score, 1e-3, name)
 			require.InDelta(t, scores[found.Text], found.Score, 1e-3, name)

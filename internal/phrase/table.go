@@ -159,6 +159,7 @@ func newTable(ctx context.Context, b *bitext, links func(int) []align.Link, long
 			c.add(s)
 		}
 	}
+	task.Done()
 	return c.score(ctx)
 }
 

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/fault"
+)
+
+func TestAPhraseBasedModelStreams(t *testing.T) {
+	pairs := func(yield func([2]string, error) bool) {
+		_ = yield([2]string{"a", "x"}, nil) && yield([2]string{"b", "y"}, nil)
+	}
+	o := gonmt.TrainOptions{Langs: [2]string{"de", "en"}, Train: pairs, Mix: []gonmt.Corpus{{Pairs: pairs}}, Out: filepath.Join(t.TempDir(), "model")}
+	summary, err := trainPhrases(t.Context(), o, 1)
+	require.NoError(t, err)
+	assert.Equal(t, 4.0, summary.Figures["pairs"])
+	m, err := loadPhrases(o.Out, LoadOptions{}, 2)
+	require.NoError(t, err)
+
+	answered, broken := make(chan bool, 2), errors.New("broken")
+	lines := func(yield func(string, error) bool) {
+		_ = yield("a", nil) && <-answered && yield("b", nil) && yield("", broken)
+	}
+	var got []any
+	for line, err := range m.Translate(t.Context(), lines, gonmt.TranslateOptions{Pause: time.Millisecond}) {
+		if got = append(got, line, err); err == nil {
+			answered <- true
+		}
+	}
+	assert.Equal(t, []any{"x", nil, "y", nil, "", broken}, got, "a line is answered while the input waits, and an error comes last")
+
+	o.Recipe = o.Recipe.WithBudget(100)
+	_, err = trainPhrases(t.Context(), o, 1)
+	assert.ErrorIs(t, err, fault.ErrInput)
+}
