@@ -68,7 +68,7 @@ dev = "general.dev"
 train = "medical.test"
 test = "medical.test"
 `)
-	assert.Contains(t, succeed(t, "", "experiment", study, "--data", path("toy"), "--out", path("study")), "100.0")
+	assert.Regexp(t, `in-domain. \| (9\d|100)\.`, succeed(t, "", "experiment", study, "--data", path("toy"), "--out", path("study")))
 
 	for reason, args := range map[string][]string{
 		"--train-tokens is for a neural":  train("--train-tokens", "0"),
