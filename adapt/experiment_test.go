@@ -226,3 +226,30 @@ func TestEveryCellIsCheckedFirstAndEachCorpusReadOnce(t *testing.T) {
 	_, _, err = f.compare(e)
 	require.ErrorContains(t, err, "did not write")
 }
+
+func TestShippedExperiments(t *testing.T) {
+	want := map[string]struct {
+		cells int
+		last  string
+	}{
+		"hu-table1":  {80, "law/dali-u,from=koran,preset=transformer"},
+		"hu-table3":  {32, "koran/in-domain"},
+		"hu-table7":  {10, "koran/dali-u"},
+		"hu-figure4": {6, "medical/dali-u"},
+		"hu-figure5": {34, "medical/dali-u+bt,from=subtitles,mono-size=600000,train-size=13900000"},
+		"chu-table1": {8, "iwslt/unadapted,preset=phrase"},
+		"chu-table2": {8, "wiki/unadapted,preset=phrase"},
+	}
+	files, err := filepath.Glob("../experiments/*.toml")
+	require.NoError(t, err)
+	for _, file := range files {
+		names := cellNames(t, Experiment{File: file})
+		name := strings.TrimSuffix(filepath.Base(file), ".toml")
+		if paper, ok := want[name]; ok {
+			assert.Len(t, names, paper.cells, name)
+			assert.Equal(t, paper.last, names[len(names)-1])
+		}
+		delete(want, name)
+	}
+	assert.Empty(t, want)
+}

@@ -12,7 +12,7 @@ import (
 // The picture's size, and the edges of the area inside the axes.
 const (
 	width, height            = 420, 250
-	left, right, top, bottom = 44, 404, 12, 206
+	left, right, top, bottom = 54, 404, 12, 206
 )
 
 // A Series is one line. Its points are x and y, in order of x.
@@ -82,7 +82,7 @@ func New(title, xLabel, yLabel string, series []Series) Chart {
 			}
 			path = append(path, fmt.Sprintf("%g,%g", x(p[0]), y(p[1])))
 			if len(s.Points) <= maxDots {
-				line.Dots = append(line.Dots, Dot{x(p[0]), y(p[1]), fmt.Sprintf("%s: %.2f at %s", s.Name, p[1], Number(p[0]))})
+				line.Dots = append(line.Dots, Dot{x(p[0]), y(p[1]), fmt.Sprintf("%s: %.2f at %s", s.Name, p[1], number(p[0]))})
 			}
 		}
 		line.Path = strings.Join(path, " ")
@@ -91,22 +91,22 @@ func New(title, xLabel, yLabel string, series []Series) Chart {
 	return c
 }
 
-// horizontal makes the axis of the distinct, sorted values xs. A few are their own ticks.
+// horizontal makes the axis of the distinct, sorted values xs. A few round ones are their own ticks.
 func horizontal(xs []float64) (place func(float64) float64, ticks []Tick) {
-	const few, wide, labelRoom = 8, 12, 34
+	const few, wide, labelRoom = 8, 12, 44
 	low, high := xs[0], xs[len(xs)-1]
 	switch {
-	case len(xs) > few || len(xs) == 1:
-		return linear(low, high, left, right)
-	case low > 0 && high > wide*low:
+	case len(xs) <= few && low > 0 && high > wide*low:
 		byLog := scale(math.Log(low), math.Log(high), left+8, right-8)
 		place = func(v float64) float64 { return byLog(math.Log(v)) }
+	case len(xs) > few || len(xs) == 1 || slices.ContainsFunc(xs, func(v float64) bool { return len(number(v)) > 4 }):
+		return linear(low, high, left, right)
 	default:
 		place = scale(low, high, left+8, right-8)
 	}
 	for _, v := range xs {
 		if len(ticks) == 0 || place(v)-ticks[len(ticks)-1].At >= labelRoom {
-			ticks = append(ticks, Tick{place(v), Number(v)})
+			ticks = append(ticks, Tick{place(v), number(v)})
 		}
 	}
 	return place, ticks
@@ -127,7 +127,7 @@ func linear(low, high, from, to float64) (place func(float64) float64, ticks []T
 	first, last := math.Floor(low/step), math.Ceil(high/step)
 	place = scale(first*step, last*step, from, to)
 	for i := first; i <= last; i++ {
-		ticks = append(ticks, Tick{place(i * step), Number(i * step)})
+		ticks = append(ticks, Tick{place(i * step), number(i * step)})
 	}
 	return place, ticks
 }
@@ -136,8 +136,8 @@ func scale(low, high, from, to float64) func(float64) float64 {
 	return func(v float64) float64 { return math.Round(10*(from+(to-from)*(v-low)/(high-low))) / 10 }
 }
 
-// Number writes a value in at most four digits, with k for thousands and M for millions.
-func Number(v float64) string {
+// number writes a value in at most four digits, with k for thousands and M for millions.
+func number(v float64) string {
 	unit := ""
 	switch {
 	case v >= 1e6:
