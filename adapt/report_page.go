@@ -148,23 +148,35 @@ func (p *page) addColumn(column Column) {
 	}
 }
 
-// sweep returns a line for each group of cells that differ only in one setting (Hu et al.'s figures 4 and 5), and the baseline's level.
+// sweep returns a line for each group of cells that differ only in one setting (Hu et al.'s figures 4 and 5),
+// and the level of their baseline if they all have the same.
 func (p *page) sweep(column Column, setting string) (series []chart.Series) {
-	groups := map[string][][2]float64{}
-	for _, cell := range p.Cells {
-		if s, ok := cell.scoresOf(column); ok {
-			label := cell.label(setting)
-			groups[label] = append(groups[label], [2]float64{cell.amount(setting), p.scores(s).BLEU})
+	groups := map[string][]*Cell{}
+	for i, cell := range p.Cells {
+		if _, ok := cell.scoresOf(column); ok {
+			groups[cell.label(setting)] = append(groups[cell.label(setting)], &p.Cells[i])
 		}
 	}
+	add := func(name string, level bool, cells ...*Cell) {
+		line := chart.Series{Name: name, Level: level, Style: len(series)}
+		for _, cell := range cells {
+			s, _ := cell.scoresOf(column)
+			line.Points = append(line.Points, [2]float64{cell.amount(setting), p.scores(s).BLEU})
+		}
+		slices.SortStableFunc(line.Points, func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) })
+		series = append(series, line)
+	}
+	var baselines []*Cell
 	for _, label := range slices.Sorted(maps.Keys(groups)) {
-		if points := groups[label]; len(points) > 1 {
-			slices.SortStableFunc(points, func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) })
-			series = append(series, chart.Series{Name: label, Points: points, Style: len(series)})
+		if cells := groups[label]; len(cells) > 1 {
+			add(label, false, cells...)
+			for _, cell := range cells {
+				baselines = append(baselines, p.baselineOf(cell))
+			}
 		}
 	}
-	if level := groups[p.Baseline]; series != nil && len(level) == 1 {
-		series = append(series, chart.Series{Name: p.Baseline, Points: level, Level: true, Style: len(series)})
+	if baselines = slices.Compact(baselines); len(baselines) == 1 && baselines[0] != nil && baselines[0].Report != nil {
+		add(baselines[0].label(""), true, baselines[0])
 	}
 	return series
 }

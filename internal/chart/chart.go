@@ -20,7 +20,7 @@ type Series struct {
 	Name   string
 	Points [][2]float64
 	Level  bool // a dashed line across the chart, at the y of its one point
-	Style  int  // the same series should have the same style in every chart
+	Style  int  // tells the template which colour to use
 }
 
 // A Chart is a picture in the coordinates of its ViewBox.
