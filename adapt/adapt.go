@@ -65,7 +65,7 @@ func Run(ctx context.Context, dev *native.Device, o Options) (*Report, error) {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	r.shelf = newShelf(scratch)
-	if err := r.takeInputs(ctx, scratch); err != nil {
+	if err := r.takeInputs(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.adapt(ctx, scratch); err != nil {
@@ -88,8 +88,8 @@ func newRun(dev *native.Device, o Options) (*run, error) {
 	return r, err
 }
 
-// takeInputs checks everything that the user gave, and copies it into scratch.
-func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
+// takeInputs checks everything that the user gave, and copies it onto the shelf.
+func (r *run) takeInputs(ctx context.Context) (err error) {
 	if r.givenBase, err = r.givenModel(r.Base); err != nil {
 		return err
 	}
@@ -110,7 +110,9 @@ func (r *run) takeInputs(ctx context.Context, scratch string) (err error) {
 		}
 	}
 	if r.Lexicon != "" {
-		r.givenLexicon, err = r.copyLexicon(ctx, filepath.Join(scratch, lexiconName))
+		r.givenLexicon, err = once(r.shelf, []any{r.Lexicon, r.textOptions(), r.in.target}, func() (artifact, error) {
+			return r.copyLexicon(ctx, r.shelf.newPrefix())
+		})
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
@@ -55,7 +56,7 @@ type Cell struct {
 	sizes                 map[string]int64 // of the corpora as it uses them, by the setting that cuts each
 	selected              bool
 	run                   *run
-	scratch, record       string
+	record                string
 }
 
 // cellInputs are the copies of a cell's outOfDomain and inDomain. Either may be nil.
@@ -101,9 +102,12 @@ func (e Experiment) Run(ctx context.Context, dev *native.Device) (*Comparison, e
 	}
 	defer release()
 	shared := newShelf(scratch)
-	for _, step := range []func(*Cell, context.Context, *shelf) error{(*Cell).readCorpora, (*Cell).takeInputs} {
+	for _, cell := range c.Cells {
+		cell.run.shelf, cell.run.folder, cell.run.cell = shared, &folder{dir: e.Out}, &cellInputs{}
+	}
+	for _, step := range []func(*Cell, context.Context) error{(*Cell).readCorpora, (*Cell).takeInputs} { // the second can start a stage
 		for i := range c.Cells {
-			if err := step(&c.Cells[i], ctx, shared); err != nil {
+			if err := step(&c.Cells[i], ctx); err != nil {
 				return nil, fmt.Errorf("%s: %w", c.Cells[i].Name, err)
 			}
 		}
@@ -156,7 +160,8 @@ func (e Experiment) plan(ctx context.Context) (*Comparison, error) {
 		}
 		o.Out = cmp.Or(o.Out, ".") // listing the cells needs none
 		m, _ := parseMethod(o.Method)
-		if err := cmp.Or(o.checkRanges(), o.checkNeeds(m)); err != nil {
+		_, err := engine.Preset(o.Preset)
+		if err := cmp.Or(err, o.checkRanges(), o.checkEngines(m), o.checkNeeds(m)); err != nil {
 			return nil, fmt.Errorf("%s: cell %s: %w", e.File, cell.Name, err)
 		}
 	}
@@ -204,30 +209,25 @@ func (e Experiment) newScratch(ctx context.Context) (dir string, release func(),
 }
 
 // readCorpora puts a cell's text on the shelf, unless another cell has.
-func (c *Cell) readCorpora(ctx context.Context, shelf *shelf) error {
+func (c *Cell) readCorpora(ctx context.Context) error {
 	r := c.run
-	r.shelf, r.folder, r.cell = shelf, &folder{dir: r.Out}, &cellInputs{}
 	for i, spec := range []string{c.outOfDomain, c.inDomain} {
 		if spec == "" {
 			continue
 		}
-		in, err := readInputs(ctx, Options{Langs: r.Langs, Train: spec, Encoding: r.Encoding, SkipInvalid: r.SkipInvalid}, shelf)
+		in, err := readInputs(ctx, Options{Langs: r.Langs, Train: spec, Encoding: r.Encoding, SkipInvalid: r.SkipInvalid}, r.shelf)
 		if *[]**parallel{&r.cell.outOfDomain, &r.cell.inDomain}[i] = in.train; err != nil {
 			return err
 		}
 	}
-	_, err := readInputs(ctx, r.Options, shelf)
+	_, err := readInputs(ctx, r.Options, r.shelf)
 	return err
 }
 
 // takeInputs checks the rest of a cell's input, and names its record after the contents of it all.
-func (c *Cell) takeInputs(ctx context.Context, shelf *shelf) error {
+func (c *Cell) takeInputs(ctx context.Context) error {
 	r := c.run
-	c.scratch = shelf.newPrefix()
-	if err := os.Mkdir(c.scratch, 0o777); err != nil {
-		return err
-	}
-	if err := r.takeInputs(ctx, c.scratch); err != nil {
+	if err := r.takeInputs(ctx); err != nil {
 		return err
 	}
 	c.sizes = map[string]int64{"mono-size": r.in.target.filled}
@@ -252,7 +252,11 @@ func (c *Cell) takeInputs(ctx context.Context, shelf *shelf) error {
 // finish runs a cell and records how it ended. Its own failure is not an error.
 func (c *Cell) finish(ctx context.Context) error {
 	r, start := c.run, time.Now()
-	err := r.adapt(ctx, c.scratch)
+	scratch := r.shelf.newPrefix()
+	if err := os.Mkdir(scratch, 0o777); err != nil {
+		return err
+	}
+	err := r.adapt(ctx, scratch)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

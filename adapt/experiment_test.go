@@ -126,6 +126,7 @@ func TestBadExperimentFiles(t *testing.T) {
 		`toml:3: key "domain": the file has no`:        top + "domain = 'law'" + toyCorpora,
 		`toml:12: key "a b": a domain's name`:          top + toyCorpora + "[domains.'a b']",
 		"toml:3: toml:":                                top + "seed 1",
+		`cell medical/copy: unknown preset "huge"`:     top + "preset = 'huge'" + toyCorpora,
 		"names no languages":                           toyCorpora,
 		"names no domain":                              top,
 		"a grid without methods":                       "langs = 'de-en'" + toyCorpora,
@@ -237,8 +238,8 @@ func TestShippedExperiments(t *testing.T) {
 		"hu-table7":  {10, "koran/dali-u"},
 		"hu-figure4": {6, "medical/dali-u"},
 		"hu-figure5": {34, "medical/dali-u+bt,from=subtitles,mono-size=600000,train-size=13900000"},
-		"chu-table1": {8, "iwslt/unadapted,preset=phrase"},
-		"chu-table2": {8, "wiki/unadapted,preset=phrase"},
+		"chu-table1": {8, "iwslt/unadapted,beam=5,preset=phrase"},
+		"chu-table2": {8, "wiki/unadapted,beam=5,preset=phrase"},
 	}
 	files, err := filepath.Glob("../experiments/*.toml")
 	require.NoError(t, err)
