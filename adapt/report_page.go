@@ -53,9 +53,9 @@ type hitBar struct {
 // A detail is the section of one finished cell.
 type detail struct {
 	Cell
-	ID             string
-	Tests, Results []Result // the latter with the out-of-domain corpus
-	Charts         []chart.Chart
+	ID      string
+	Results []Result // on the test corpora and the out-of-domain one
+	Charts  []chart.Chart
 }
 
 // A lexiconView is shown with each of the cells that have it.
@@ -102,8 +102,8 @@ func newPage(c *Comparison, shown []Cell) *page {
 	for i, cell := range shown {
 		d := newDetail(cell, fmt.Sprint("cell", i+1))
 		p.Details = append(p.Details, d)
-		if len(d.Tests) > 0 && cell.Domain == shown[0].Domain && d.Tests[0].After.BLEU > best {
-			p.First, best = d.ID, d.Tests[0].After.BLEU
+		if tests := cell.Report.Tests; len(tests) > 0 && cell.Domain == shown[0].Domain && tests[0].After.BLEU > best {
+			p.First, best = d.ID, tests[0].After.BLEU
 		}
 		terms := cell.Report.terms
 		if j := slices.IndexFunc(p.Lexicons, func(v lexiconView) bool { return v.File == terms.File && v.domain == cell.Domain }); j >= 0 {
@@ -205,13 +205,6 @@ func newDetail(cell Cell, id string) detail {
 		if series != nil {
 			d.Charts = append(d.Charts, chart.New("Unseen words of "+shortName(test.Corpus), "percentile of frequency in the domain", "hit rate, %", series))
 		}
-		if cell.Options.Method == unadapted {
-			test.Samples = slices.Clone(test.Samples)
-			for i := range test.Samples {
-				test.Samples[i].After = ""
-			}
-		}
-		d.Tests = append(d.Tests, test)
 	}
 	for _, s := range cell.Report.Stages {
 		if len(s.Curve) > 0 {

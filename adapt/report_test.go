@@ -66,7 +66,7 @@ func TestPageKeepsTextAsText(t *testing.T) {
 			cell.Settings["lexicon-share"] = "0.5"
 		}
 		test := &cell.Report.Tests[0]
-		test.Corpus, test.After.Hits = hostile, &Hits{ByFrequency: [][2]float64{{20, 5}}}
+		test.Corpus, test.Before.Translations, test.After.Hits = hostile, hostile, &Hits{ByFrequency: [][2]float64{{20, 5}}}
 		test.Samples = []Sample{{hostile, hostile, hostile, hostile, []string{"script"}, []string{hostile}}}
 		cell.Report.Stages = []Stage{{Name: hostile, Folder: hostile, Curve: [][2]float64{{0, 1}}}}
 		cell.Report.terms = termList{hostile, []Term{{Source: hostile, Target: hostile}}}
