@@ -297,7 +297,7 @@ func newTrainer(ctx context.Context, info native.Info, working native.Type, base
 func (t *trainer) key() string {
 	h := sha256.New()
 	// What is not used adds nothing, so that a stored checkpoint keeps its key.
-	recipe := strings.Replace(fmt.Sprintf("%+v", t.Recipe), " Blend:0}", "}", 1)
+	recipe := strings.Replace(fmt.Sprintf("%+v", t.Recipe), " Blend:0 EmbeddingShare:0}", "}", 1)
 	_, _ = fmt.Fprintf(h, "%s %d %v%s", recipe, t.Seed, t.sampler.portions, strings.Join(t.model.Domains, " ")) // a hash never fails
 	digest(h, t.model.weights)
 	digest(h, t.sampler.data.ids)
