@@ -174,7 +174,7 @@ func (r *run) results() []string {
 	if r.Until == "" && !r.method.has(scratchParts...) {
 		names = append(names, baseName)
 	}
-	if r.Until != "lexicon" && r.method.has(backParts...) && r.Reverse == "" {
+	if r.Until != "lexicon" && r.method.has(reverseParts...) && r.Reverse == "" {
 		names = append(names, reverseName)
 	}
 	return slices.DeleteFunc(names, func(name string) bool {

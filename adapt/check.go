@@ -53,7 +53,7 @@ func (o Options) checkNeeds(m method) error {
 		return fault.Input("method %s needs --train", o.Method)
 	case o.Train == "" && o.MixRatio > 0 && o.Mono == "":
 		return fault.Input("--mix-ratio needs --train")
-	case o.Train == "" && o.Reverse == "" && m.has(backParts...):
+	case o.Train == "" && o.Reverse == "" && m.has(reverseParts...):
 		return fault.Input("method %s needs --reverse, or --train to train a reverse model on", o.Method)
 	case o.Mono == "" && m.makesPseudoPairs():
 		return fault.Input("method %s needs --mono; with sentence pairs of the domain, give --in-domain", o.Method)
@@ -91,12 +91,12 @@ type optional struct {
 }
 
 func (o *Options) optionals(m method) []optional {
-	trains := o.Base == "" || m.has(scratchParts...) || m.has(backParts...) && o.Reverse == ""
+	trains := o.Base == "" || m.has(scratchParts...) || m.has(reverseParts...) && o.Reverse == ""
 	const newModel, pairs, vectors = "shapes a new model, and --base gives one", "is for the methods that learn from pairs of the domain", "applies where a lexicon is induced"
 	const neural = "is for neural models, not phrase-based ones"
 	return []optional{
 		{"base", &o.Base, !m.has(scratchParts...), "is for the methods that continue a model"},
-		{"reverse", &o.Reverse, m.has(backParts...), "is for back-translation"},
+		{"reverse", &o.Reverse, m.has(reverseParts...), "is for back-translation"},
 		{"in-domain", &o.InDomain, m.needsPairs() || o.pairsShapeSubwords(), pairs},
 		{"in-domain-dev", &o.InDomainDev, m.has(tuningParts...) || m.has(scratchParts...), pairs},
 		{"in-domain-size", &o.InDomainSize, m.needsPairs(), pairs},
@@ -215,8 +215,8 @@ func (o Options) checkMono(m method, paths [2]string) error {
 		return fault.Input("--mono %s has no %s text for the base model to translate; add it, or give --train", o.Mono, o.Langs[0])
 	case o.induces(m):
 		return fault.Input("--mono %s has no %s text, which inducing a lexicon needs; add it, or use --lexicon or --method copy", o.Mono, o.Langs[0])
-	case m.has(iteratedBT):
-		return fault.Input("--mono %s has no %s text, on which %s adapts the reverse model", o.Mono, o.Langs[0], iteratedBT)
+	case m.has(iteratedBT, phraseBT):
+		return fault.Input("--mono %s has no %s text, on which %s adapts the reverse model", o.Mono, o.Langs[0], m.part(iteratedBT, phraseBT))
 	}
 	return nil
 }

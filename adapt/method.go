@@ -19,6 +19,7 @@ const (
 	bt         = "bt"        // Sennrich et al. (2016)
 	taggedBT   = "tagged-bt" // Caswell et al. (2019)
 	iteratedBT = "iterated-bt"
+	phraseBT   = "phrase-bt"
 
 	fineTuning    = "fine-tune" // Chu et al. (2017)
 	mixed         = "mixed"
@@ -29,10 +30,10 @@ const (
 
 var (
 	lexiconParts = []string{dali, daliS, daliU, daliOracle}
-	backParts    = []string{bt, taggedBT, iteratedBT}
+	reverseParts = []string{bt, taggedBT, iteratedBT}                 // need a reverse model of the preset's kind, or a given one
 	scratchParts = []string{multiDomain, multiUntagged, inDomainOnly} // train from nothing, in place of a base model
 	tuningParts  = []string{fineTuning, mixed}
-	allParts     = slices.Concat([]string{unadapted, copying}, lexiconParts, backParts, tuningParts, scratchParts)
+	allParts     = slices.Concat([]string{unadapted, copying}, lexiconParts, reverseParts, []string{phraseBT}, tuningParts, scratchParts)
 	// A method has at most one part of each of these groups.
 	rivalParts = [][]string{lexiconParts, scratchParts, tuningParts, {bt, taggedBT}, {bt, iteratedBT}}
 )
@@ -68,16 +69,16 @@ func (m method) part(parts ...string) string {
 
 func (m method) has(parts ...string) bool { return m.part(parts...) != "" }
 
-// lexicon names the lexicon that m needs, or is "". Iterated back-translation adapts its reverse model with one.
+// lexicon names the lexicon that m needs, or is "". Two parts adapt their reverse model with one.
 func (m method) lexicon() string {
-	if !m.has(lexiconParts...) && m.has(iteratedBT) {
+	if !m.has(lexiconParts...) && m.has(iteratedBT, phraseBT) {
 		return dali
 	}
 	return m.part(lexiconParts...)
 }
 
 func (m method) makesPseudoPairs() bool {
-	return m.has(copying) || m.has(lexiconParts...) || m.has(backParts...)
+	return m.has(copying, phraseBT) || m.has(lexiconParts...) || m.has(reverseParts...)
 }
 
 func (m method) fineTunes() bool { return m.makesPseudoPairs() || m.has(tuningParts...) }

@@ -37,7 +37,8 @@ func TestBackTranslationSharesItsStages(t *testing.T) {
 		{"tagged-bt", "fine-tune"},
 		{"dali+bt", "fine-tune"},
 		{"bt+dali", ""},
-		{"dali+iterated-bt", "reverse pseudo reverse back-translate reverse fine-tune back-translate fine-tune"},
+		{"dali+phrase-bt", "reverse pseudo back-translate fine-tune"},
+		{"dali+iterated-bt", "reverse back-translate reverse fine-tune back-translate fine-tune"},
 	} {
 		f.Method = step[0]
 		assert.Equal(t, step[1], f.made(), f.Method)

@@ -15,7 +15,7 @@ const maxOwnPairs = 20_000
 
 // needsOwnPairs reports whether m needs general pairs, for its seed or its mix, that were not given.
 func (o Options) needsOwnPairs(m method) bool {
-	mixes := o.Until == "" && (m.makesPseudoPairs() || o.MixRatio > 0) || o.Until == "pseudo" && m.has(iteratedBT)
+	mixes := o.Until == "" && (m.makesPseudoPairs() || o.MixRatio > 0) || o.Until == "pseudo" && m.has(iteratedBT, phraseBT)
 	return o.Train == "" && (mixes || o.induces(m))
 }
 

@@ -41,8 +41,11 @@ func (r *run) pseudoCorpora(ctx context.Context, lexicon *artifact) (corpora []p
 	if err == nil && r.method.has(copying) {
 		add(r.wordForWord(ctx, nil))
 	}
-	if err == nil && r.method.has(backParts...) {
+	if err == nil && r.method.has(reverseParts...) {
 		add(r.backTranslated(ctx, lexicon, cmp.Or(r.Rounds, defaultRounds)))
+	}
+	if err == nil && r.method.has(phraseBT) {
+		add(r.phraseTranslated(ctx, lexicon))
 	}
 	return corpora, err
 }

@@ -201,7 +201,7 @@ func TestEmbeddingsMoveAtTheirShareOfTheRate(t *testing.T) {
 			}
 		}
 	}
-	assert.InEpsilon(t, 0.25*moved[0]["embedding"], moved[1]["embedding"], 1e-3)
+	assert.InEpsilon(t, 0.25*moved[0]["embedding.weight"], moved[1]["embedding.weight"], 1e-3)
 	assert.Greater(t, len(moved[0]), 10)
 	same := 0
 	for name := range moved[0] {

@@ -15,10 +15,11 @@ import (
 	"github.com/godali/godali/native"
 )
 
-const phrasePreset = "phrase"
+// PhrasePreset names the phrase-based engine.
+const PhrasePreset = "phrase"
 
 // Neural reports whether a preset trains a network, and so has subwords, a token budget and fine-tuning.
-func Neural(preset string) bool { return preset != phrasePreset }
+func Neural(preset string) bool { return preset != PhrasePreset }
 
 // NeuralModel is the same for a model folder.
 func NeuralModel(dir string) bool { return dir == "" || !phrase.Holds(dir) }
@@ -38,7 +39,7 @@ func Preset(name string) (gonmt.Recipe, error) {
 	}
 	r, err := gonmt.Preset(name)
 	if err != nil {
-		err = fmt.Errorf("%w, or %s for a phrase-based model", err, phrasePreset)
+		err = fmt.Errorf("%w, or %s for a phrase-based model", err, PhrasePreset)
 	}
 	return r, err
 }
@@ -49,7 +50,7 @@ func ReadConfig(dir string) (gonmt.Config, error) {
 		return gonmt.ReadConfig(dir)
 	}
 	c, err := phrase.ReadConfig(dir)
-	return gonmt.Config{Architecture: phrasePreset, Langs: c.Langs, Decoding: gonmt.Decoding{Beam: c.Beam}}, err
+	return gonmt.Config{Architecture: PhrasePreset, Langs: c.Langs, Decoding: gonmt.Decoding{Beam: c.Beam}}, err
 }
 
 // A Summary says how training went.
