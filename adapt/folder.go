@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -68,15 +67,7 @@ func openFolder(ctx context.Context, dir string, results []string, wait bool) (*
 
 // tryLock takes a folder's lock unless another run has it.
 func tryLock(ctx context.Context, dir string) (lock *flock.Flock, locked bool, err error) {
-	lock = flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	switch locked, err = lock.TryLock(); {
-	case errors.Is(err, syscall.ENOSYS), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.ENOTSUP):
-		progress.Warnf(ctx, "the file system of %s has no locks; do not start a second run there", dir)
-		return lock, true, nil
-	case err != nil:
-		return nil, false, fmt.Errorf("cannot lock %s: %w", dir, err)
-	}
-	return lock, locked, nil
+	return atomicfile.TryLock(ctx, filepath.Join(dir, lockName))
 }
 
 func (f *folder) claim(results []string) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -186,24 +185,8 @@ func (s stage) hashOutputs(dir string) (outputs []artifact, err error) {
 
 // newArtifact hashes a file, or the names and contents of a folder's entries.
 func newArtifact(path string) (artifact, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return artifact{}, err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	if entries, ok := folderEntries(path); ok {
-		for _, e := range entries {
-			inner, err := newArtifact(filepath.Join(path, e.Name()))
-			if err != nil {
-				return artifact{}, err
-			}
-			fmt.Fprintf(hash, "%q %s\n", e.Name(), inner.Hash)
-		}
-	} else if _, err := io.Copy(hash, f); err != nil {
-		return artifact{}, err
-	}
-	return artifact{Hash: hex.EncodeToString(hash.Sum(nil)), path: path}, nil
+	hash, err := atomicfile.Hash(path)
+	return artifact{Hash: hash, path: path}, err
 }
 
 func folderEntries(path string) ([]fs.DirEntry, bool) {
