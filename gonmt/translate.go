@@ -17,10 +17,11 @@ const (
 	DefaultBeam = 5
 	// MaxBeam is the widest beam.
 	MaxBeam = 200
+	// DefaultWindow is how many lines are translated together where the options name no number.
+	DefaultWindow = 2048
 
-	maxPenalty    = 10
-	defaultWindow = 2048
-	windowTokens  = 1 << 18 // ends a window of very long lines early
+	maxPenalty   = 10
+	windowTokens = 1 << 18 // ends a window of very long lines early
 )
 
 // Decoding is how a model folder asks to be searched. [TranslateOptions] define its fields and override them.
@@ -124,13 +125,14 @@ func (m *Model) Search(ctx context.Context, lines iter.Seq2[string, error], o Tr
 			w = window{}
 			return true
 		}
+		read := 0 // windows end at its multiples, so that none depends on the text before it
 		for line, err := range corpus.NotePauses(ctx, lines, o.Pause, flush) {
 			if err != nil {
 				_ = flush() && yield(nil, err)
 				return
 			}
 			w.add(s.split(line))
-			if (len(w.counts) >= cmp.Or(o.Window, defaultWindow) || w.tokens >= windowTokens) && !flush() {
+			if read++; (read%cmp.Or(o.Window, DefaultWindow) == 0 || w.tokens >= windowTokens) && !flush() {
 				return
 			}
 		}

@@ -63,24 +63,15 @@ func (o CSLSOptions) Check() error {
 // every word whose vector is not zero; K and Top shrink to fit a small vocabulary, and ties go to the earlier
 // word. Entries come in the order of the source words, each word's best first.
 func CSLS(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, o CSLSOptions) (Lexicon, error) {
-	if err := cmp.Or(o.Check(), checkSpaces(source, target)); err != nil {
-		return nil, err
-	}
-	o.K, o.Top = cmp.Or(o.K, DefaultK), cmp.Or(o.Top, 1)
-	sources, targets := spaceOf(source), spaceOf(target)
-	queries := sources
-	if o.Direction == Backward {
-		queries = targets
-	}
-	wanted, err := chosen(ctx, queries, o.Words)
+	q, err := newQuery(ctx, source, target, o)
 	if err != nil {
 		return nil, err
 	}
 	var matches []match
 	err = run(ctx, dev, func(s *session) error {
 		s.shows = true
-		x, y := s.languages(s.unit(s.upload(sources)), s.unit(s.upload(targets)), o.K)
-		matches = s.csls(x, y, o.Direction, o.Top, wanted)
+		x, y := s.languages(s.unit(s.upload(q.sources)), s.unit(s.upload(q.targets)), q.K)
+		matches = s.csls(x, y, q.Direction, q.Top, q.wanted)
 		s.shows = false
 		s.warnIfUnmapped(x, y)
 		return nil
@@ -88,10 +79,35 @@ func CSLS(ctx context.Context, dev *native.Device, source, target *vectors.Vecto
 	if err != nil {
 		return nil, err
 	}
+	return q.lexicon(matches)
+}
+
+// A query is what CSLS is asked, checked and with its defaults filled in.
+type query struct {
+	CSLSOptions
+	sources, targets space
+	wanted           func(word int) bool
+}
+
+func newQuery(ctx context.Context, source, target *vectors.Vectors, o CSLSOptions) (q query, err error) {
+	if err := cmp.Or(o.Check(), checkSpaces(source, target)); err != nil {
+		return q, err
+	}
+	o.K, o.Top, o.Direction = cmp.Or(o.K, DefaultK), cmp.Or(o.Top, 1), cmp.Or(o.Direction, Mutual)
+	q = query{CSLSOptions: o, sources: spaceOf(source), targets: spaceOf(target)}
+	asked := q.sources
+	if o.Direction == Backward {
+		asked = q.targets
+	}
+	q.wanted, err = chosen(ctx, asked, o.Words)
+	return q, err
+}
+
+func (q query) lexicon(matches []match) (Lexicon, error) {
 	if len(matches) == 0 {
 		return nil, errors.New("no two words are each other's nearest: train the vectors on more text, or map them with a larger seed")
 	}
-	return lexiconOf(matches, sources, targets), nil
+	return lexiconOf(matches, q.sources, q.targets), nil
 }
 
 func lexiconOf(matches []match, sources, targets space) Lexicon {
@@ -139,21 +155,28 @@ func (l language) words() int { return l.vectors.Rows() }
 // languages makes the first pass, for neighbourhoods of k words.
 func (s *session) languages(source, target native.Matrix, k int) (x, y language) {
 	m, n := source.Rows(), target.Rows()
-	x = language{source, emptyLists(m, min(k+spareNeighbours, n)), make([]float32, m)}
-	y = language{target, emptyLists(n, min(k+spareNeighbours, m)), make([]float32, n)}
-	s.search("finding neighbours", party{vectors: source, lists: x.nearest}, party{vectors: target, lists: y.nearest})
-	for _, l := range []language{x, y} {
-		k := min(k, l.nearest.k)
-		for word := range l.penalty {
-			cosines, _ := l.nearest.of(word)
-			var sum float64
-			for _, c := range cosines[:k] {
-				sum += float64(c)
-			}
-			l.penalty[word] = float32(sum / float64(2*k))
+	xLists, yLists := nearestLists(m, n, k), nearestLists(n, m, k)
+	s.search("finding neighbours", party{vectors: source, lists: xLists}, party{vectors: target, lists: yLists})
+	return newLanguage(source, xLists, k), newLanguage(target, yLists, k)
+}
+
+// nearestLists are the first pass's lists for some words, among so many others.
+func nearestLists(words, others, k int) lists {
+	return emptyLists(words, min(k+spareNeighbours, others))
+}
+
+func newLanguage(vectors native.Matrix, nearest lists, k int) language {
+	l := language{vectors, nearest, make([]float32, vectors.Rows())}
+	k = min(k, nearest.k)
+	for word := range l.penalty {
+		cosines, _ := nearest.of(word)
+		var sum float64
+		for _, c := range cosines[:k] {
+			sum += float64(c)
 		}
+		l.penalty[word] = float32(sum / float64(2*k))
 	}
-	return x, y
+	return l
 }
 
 // A match is a source word, a target word and their score.
@@ -190,7 +213,11 @@ func (s *session) forward(x, y language, top int, wanted func(word int) bool) []
 }
 
 func (s *session) backward(x, y language, top int, wanted func(word int) bool) []match {
-	matches := s.forward(y, x, top, wanted)
+	return turnedRound(s.forward(y, x, top, wanted))
+}
+
+// turnedRound makes matches from target to source into the same from source to target, in a lexicon's order.
+func turnedRound(matches []match) []match {
 	for i, m := range matches {
 		matches[i] = m.swapped()
 	}
@@ -206,9 +233,18 @@ func (s *session) mutual(x, y language, top int, forward []match) []match {
 	for _, m := range forward {
 		named[m.target] = true
 	}
-	best := s.best(y, x, top, func(word int) bool { return named[word] })
+	return agreed(forward, s.forward(y, x, top, func(word int) bool { return named[word] }))
+}
+
+// agreed keeps the forward matches that are among the reverse ones, which go from target to source and come by target.
+func agreed(forward, reverse []match) []match {
 	return slices.DeleteFunc(forward, func(m match) bool {
-		_, sources := best.of(int(m.target))
-		return !slices.Contains(sources, m.source)
+		at, _ := slices.BinarySearchFunc(reverse, m.target, func(r match, target int32) int { return cmp.Compare(r.source, target) })
+		for ; at < len(reverse) && reverse[at].source == m.target; at++ {
+			if reverse[at].target == m.source {
+				return false
+			}
+		}
+		return true
 	})
 }

@@ -69,6 +69,7 @@ type party struct {
 	vectors native.Matrix // of unit length
 	lists   lists         // to merge the other side into; optional
 	penalty []float32     // optional, by word: taken off its cosines in the other side's lists
+	first   int           // the id of its first word
 }
 
 // search completes each party's lists from one pass over their products.
@@ -105,7 +106,7 @@ func evenPart(n int, most float64) int {
 }
 
 func (s *session) block(p party) native.NeighbourBlock {
-	n, b := p.vectors.Rows(), native.NeighbourBlock{Vectors: p.vectors}
+	n, b := p.vectors.Rows(), native.NeighbourBlock{Vectors: p.vectors, FirstID: p.first}
 	if k := p.lists.k; k > 0 {
 		b.Scores, b.IDs = s.put(n, k, p.lists.scores), s.matrix(native.I32, n, k)
 		s.SetInts(b.IDs, p.lists.ids)
@@ -130,6 +131,6 @@ func (s *session) collect(l lists, b native.NeighbourBlock) {
 func part(b native.NeighbourBlock, from, to int) native.NeighbourBlock {
 	return native.NeighbourBlock{
 		Vectors: b.Vectors.RowRange(from, to), Penalty: b.Penalty.ColRange(from, to),
-		Scores: b.Scores.RowRange(from, to), IDs: b.IDs.RowRange(from, to), FirstID: from,
+		Scores: b.Scores.RowRange(from, to), IDs: b.IDs.RowRange(from, to), FirstID: b.FirstID + from,
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind"
+	"github.com/godali/godali/native"
 )
 
 func init() { register(newCSLS) }
@@ -20,8 +22,9 @@ func newCSLS() *cobra.Command {
 		Short: "Pair the words of two mapped sets of vectors by exact CSLS",
 		Long: "Pair the words of two mapped sets of vectors by exact CSLS.\n\n" +
 			"DIR is a folder that 'godali map' wrote. The output is source<TAB>target<TAB>score.",
-		Example: "  godali csls mapped --out lexicon.tsv\n  godali csls de.npy en.npy --direction forward --top 5",
-		Args:    cobra.RangeArgs(1, 2),
+		Example: "  godali csls mapped --out lexicon.tsv\n  godali csls de.npy en.npy --direction forward --top 5\n" +
+			"  godali csls mapped --shards parts --shard 3/8 --round 1\n  godali csls mapped --shards parts --out lexicon.tsv",
+		Args: cobra.RangeArgs(1, 2),
 	}
 	var o lexind.CSLSOptions
 	addCount(cmd, &o.K, "k", fmt.Sprintf("`number` of neighbours in a word's mean similarity (default %d)", lexind.DefaultK))
@@ -30,8 +33,16 @@ func newCSLS() *cobra.Command {
 	wordsPath := cmd.Flags().String("words", "", "`file` of the only words to translate, the first of each line; target words if the direction is backward")
 	text := addText(cmd)
 	maxVocab, device, out := addMaxVocab(cmd), addDevice(cmd), addOut(cmd, "`file` to write (default: standard output)")
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if err := o.Check(); err != nil {
+	shards := addShards(cmd)
+	round := cmd.Flags().Int("round", 0, "`number` of the shard's round: run every shard with 1, and then every shard with 2")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
+		part := lexind.Shard{Dir: shards.Dir, Index: shards.Index, Count: shards.Count, Round: *round}
+		if shards.making() {
+			err = part.Check()
+		} else if cmd.Flags().Changed("round") {
+			err = fault.Input("--round applies only to --shard")
+		}
+		if err := cmp.Or(o.Check(), shards.check(cmd), err); err != nil {
 			return err
 		}
 		if cmd.Flags().Changed("words") {
@@ -53,16 +64,26 @@ func newCSLS() *cobra.Command {
 			}
 			paths = mappedFiles(paths[0])
 		}
-		dev, err := device.open()
-		if err != nil {
-			return err
+		var dev *native.Device
+		if !shards.merging() {
+			if dev, err = device.open(); err != nil {
+				return err
+			}
+			defer dev.Close()
 		}
-		defer dev.Close()
 		source, target, err := readSpaces(cmd.Context(), paths, *maxVocab)
 		if err != nil {
 			return err
 		}
-		lexicon, err := lexind.CSLS(cmd.Context(), dev, source, target, o)
+		var lexicon lexind.Lexicon
+		switch {
+		case shards.making():
+			return lexind.CSLSShard(cmd.Context(), dev, source, target, o, part)
+		case shards.merging():
+			lexicon, err = lexind.MergeCSLS(cmd.Context(), source, target, o, shards.Dir)
+		default:
+			lexicon, err = lexind.CSLS(cmd.Context(), dev, source, target, o)
+		}
 		if err != nil {
 			return err
 		}

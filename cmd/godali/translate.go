@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"time"
 
@@ -13,10 +15,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/shard"
 )
 
 // pipePause is how long a pipe may be silent before the lines read so far are answered.
@@ -30,7 +34,9 @@ func newTranslate() *cobra.Command {
 		Short: "Translate standard input, line by line, with a model or an ensemble",
 		Example: `  godali translate model < test.de > output.en
   godali translate model --precision int8 --glossary terms.tsv < test.de
-  godali translate base tuned --n-best 5 < test.de > lists.jsonl`,
+  godali translate base tuned --n-best 5 < test.de > lists.jsonl
+  godali translate model --shards parts --shard 3/8 < big.de
+  godali translate model --shards parts --out big.en < big.de`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	f := cmd.Flags()
@@ -49,12 +55,13 @@ func newTranslate() *cobra.Command {
 	asJSON := f.Bool("json", false, "write JSON lines with scores, as --n-best does")
 	text, device := addText(cmd), addDevice(cmd)
 	out := addOut(cmd, "`file` to write (default: standard output)")
+	shards := addShards(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
 		if f.Changed("length-penalty") {
 			o.LengthPenalty = penalty
 		}
-		if err := cmp.Or(refuseZero(cmd, "beam", "n-best", "length-cap", "batch", "window"), o.Check()); err != nil {
+		if err := cmp.Or(refuseZero(cmd, "beam", "n-best", "length-cap", "batch", "window"), o.Check(), shards.check(cmd)); err != nil {
 			return err
 		}
 		if f.Changed("glossary") {
@@ -67,6 +74,16 @@ func newTranslate() *cobra.Command {
 				return err
 			}
 		}
+		*asJSON = *asJSON || o.NBest > 0
+		job := shard.LineJob{Text: corpus.ReadLines(ctx, *text, "-"), Window: cmp.Or(o.Window, gonmt.DefaultWindow)}
+		if shards.Dir != "" {
+			if job.Settings, err = translationSettings(cmd, args, o, load); err != nil {
+				return err
+			}
+		}
+		if shards.merging() {
+			return out.write(func(w io.Writer) error { return job.Merge(ctx, shards.Dir, w) })
+		}
 		d, err := device.openFor(engine.NeuralModel(args[0]))
 		if err != nil {
 			return err
@@ -77,6 +94,14 @@ func newTranslate() *cobra.Command {
 			return err
 		}
 		defer model.Close()
+		if shards.making() {
+			for _, err := range model.Search(ctx, corpus.Concat(), o) {
+				return err // of the options, before the folder is bound to them
+			}
+			return job.Run(ctx, shards.Task, d.Info(), func(lines corpus.Lines, number func(int) int) iter.Seq2[[]byte, error] {
+				return printed(model.Search(ctx, lines, o), number, *asJSON)
+			})
+		}
 		if o.Window == 0 && !isRegularFile(cmd.InOrStdin()) {
 			o.Pause = pipePause
 		}
@@ -86,10 +111,9 @@ func newTranslate() *cobra.Command {
 		task := progress.Start(ctx, "translate", 0, "lines")
 		defer task.Done()
 		return out.write(func(w io.Writer) error {
-			number := 0
-			for list, err := range model.Search(ctx, corpus.ReadLines(cmd.Context(), *text, "-"), o) {
-				if number++; err == nil {
-					err = printTranslations(w, number, list, *asJSON || o.NBest > 0)
+			for line, err := range printed(model.Search(ctx, job.Text, o), func(i int) int { return i + 1 }, *asJSON) {
+				if err == nil {
+					_, err = w.Write(line)
 				}
 				if err != nil {
 					return err
@@ -118,6 +142,44 @@ func readTerms(ctx context.Context, text corpus.Options, flag, path string) (ter
 	}
 	entries, err := readDictionary(ctx, text, path)
 	return entries.Pairs(), err
+}
+
+// translationSettings are all that decides the output, but for the text.
+func translationSettings(cmd *cobra.Command, models []string, o gonmt.TranslateOptions, load engine.LoadOptions) (shard.Settings, error) {
+	var hashes []string
+	for _, dir := range models {
+		if _, err := engine.ReadConfig(dir); err != nil {
+			return nil, err
+		}
+		hash, err := atomicfile.Hash(dir)
+		if err != nil {
+			return nil, err
+		}
+		hashes = append(hashes, hash)
+	}
+	settings := shard.Settings{
+		"command": "translate", "model files": shard.Digest(hashes), "--glossary": shard.Digest(o.Glossary), "--lexicon": shard.Digest(load.Lexicon),
+	}
+	for _, name := range []string{"beam", "n-best", "length-penalty", "length-cap", "batch", "domain", "precision", "json"} {
+		settings["--"+name] = cmd.Flag(name).Value.String()
+	}
+	return settings, nil
+}
+
+// printed yields each line's output, which lasts until the next. number gives the line of the list with an index.
+func printed(lists iter.Seq2[[]gonmt.Translation, error], number func(int) int, asJSON bool) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		var text bytes.Buffer
+		i := 0
+		for list, err := range lists {
+			if text.Reset(); err == nil {
+				err = printTranslations(&text, number(i), list, asJSON)
+			}
+			if i++; !yield(text.Bytes(), err) {
+				return
+			}
+		}
+	}
 }
 
 func printTranslations(w io.Writer, line int, list []gonmt.Translation, asJSON bool) error {

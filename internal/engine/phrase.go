@@ -104,11 +104,8 @@ func (m phraseModel) Translate(ctx context.Context, lines corpus.Lines, o gonmt.
 	}
 }
 
-// A window ends at so many lines, unless the options name another number, or at so many bytes.
-const (
-	windowLines = 2048
-	windowBytes = 1 << 20
-)
+// windowBytes ends a window of very long lines early.
+const windowBytes = 1 << 20
 
 func (m phraseModel) Search(ctx context.Context, lines corpus.Lines, o gonmt.TranslateOptions) iter.Seq2[[]gonmt.Translation, error] {
 	return func(yield func([]gonmt.Translation, error) bool) {
@@ -140,7 +137,7 @@ func (m phraseModel) Search(ctx context.Context, lines corpus.Lines, o gonmt.Tra
 				return
 			}
 			window, bytes = append(window, line), bytes+len(line)
-			if (len(window) >= cmp.Or(o.Window, windowLines) || bytes >= windowBytes) && !flush() {
+			if (len(window) >= cmp.Or(o.Window, gonmt.DefaultWindow) || bytes >= windowBytes) && !flush() {
 				return
 			}
 		}
