@@ -42,6 +42,7 @@ type run struct {
 	report                  *Report
 	shelf                   *shelf
 	cell                    *cellInputs // nil unless the run is a cell of an experiment
+	rehearsal               *rehearsal  // nil unless stages may be left unmade
 }
 
 // Run adapts a model as o describes. In o.Out it leaves the folder model, report.json, report.html and, where the
@@ -158,6 +159,9 @@ func (r *run) adapt(ctx context.Context, scratch string) (err error) {
 	}
 	if err := r.publish(ctx, modelName, &model); err != nil {
 		return err
+	}
+	if r.rehearsal != nil {
+		return r.translateTests(ctx, base, model)
 	}
 	return r.evaluate(ctx, base, model, lexicon)
 }

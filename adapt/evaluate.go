@@ -80,11 +80,11 @@ func (r *run) compare(ctx context.Context, tag string, test *parallel, base, ada
 func (r *run) translate(ctx context.Context, name string, model artifact, source text, terms [][2]string, tag string) (artifact, error) {
 	const output = "translations.txt"
 	config, err := engine.ReadConfig(model.path)
-	if err != nil {
+	if err != nil && !model.pending() {
 		return artifact{}, err
 	}
 	o, inputs := gonmt.TranslateOptions{Beam: r.Beam, Glossary: terms}, []any{model, source, r.Beam, terms}
-	if slices.Contains(config.Domains, tag) {
+	if slices.Contains(config.Domains, tag) || model.pending() {
 		o.Domain, inputs = tag, append(inputs, tag)
 	}
 	return r.doOne(ctx, stage{

@@ -90,28 +90,11 @@ func (e Experiment) Run(ctx context.Context, dev *native.Device) (*Comparison, e
 	if err != nil {
 		return nil, err
 	}
-	for i := range c.Cells {
-		cell := &c.Cells[i]
-		if cell.run, err = newRun(dev, cell.Options); err != nil {
-			return nil, fmt.Errorf("%s: %w", cell.Name, err)
-		}
-	}
-	scratch, release, err := e.newScratch(ctx)
+	scratch, release, err := e.prepare(ctx, dev, c.Cells)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	shared := newShelf(scratch)
-	for _, cell := range c.Cells {
-		cell.run.shelf, cell.run.folder, cell.run.cell = shared, &folder{dir: e.Out}, &cellInputs{}
-	}
-	for _, step := range []func(*Cell, context.Context) error{(*Cell).readCorpora, (*Cell).takeInputs} { // the second can start a stage
-		for i := range c.Cells {
-			if err := step(&c.Cells[i], ctx); err != nil {
-				return nil, fmt.Errorf("%s: %w", c.Cells[i].Name, err)
-			}
-		}
-	}
 
 	selected := slices.DeleteFunc(slices.Clone(c.Cells), func(cell Cell) bool { return !cell.selected || e.ReportOnly })
 	for i, cell := range selected {
@@ -133,6 +116,31 @@ func (e Experiment) Run(ctx context.Context, dev *native.Device) (*Comparison, e
 		return c, fmt.Errorf("%d of %d cells failed: %s", len(failed), len(c.Cells), strings.Join(failed, " "))
 	}
 	return c, nil
+}
+
+// prepare checks the input of the cells, and copies it into a scratch folder, which release removes.
+func (e Experiment) prepare(ctx context.Context, dev *native.Device, cells []Cell) (scratch string, release func(), err error) {
+	for i := range cells {
+		if cells[i].run, err = newRun(dev, cells[i].Options); err != nil {
+			return "", nil, fmt.Errorf("%s: %w", cells[i].Name, err)
+		}
+	}
+	if scratch, release, err = e.newScratch(ctx); err != nil {
+		return "", nil, err
+	}
+	shared := newShelf(scratch)
+	for _, cell := range cells {
+		cell.run.shelf, cell.run.folder, cell.run.cell = shared, &folder{dir: e.Out}, &cellInputs{}
+	}
+	for _, step := range []func(*Cell, context.Context) error{(*Cell).readCorpora, (*Cell).takeInputs} { // the second can start a stage
+		for i := range cells {
+			if err := step(&cells[i], ctx); err != nil {
+				release()
+				return "", nil, fmt.Errorf("%s: %w", cells[i].Name, err)
+			}
+		}
+	}
+	return scratch, release, nil
 }
 
 // plan reads the file, and returns a comparison that has only its cells.

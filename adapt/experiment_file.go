@@ -10,6 +10,7 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/slurm"
 	"github.com/godali/godali/internal/tomlfile"
 )
 
@@ -23,6 +24,7 @@ type design struct {
 	domains         []domainFiles
 	shared          tomlfile.Table   // the settings outside any grid
 	grids           []tomlfile.Table // at least one
+	slurm           slurm.Settings
 
 	file string
 	root string // of relative paths
@@ -39,7 +41,7 @@ func readDesign(ctx context.Context, path, data string) (*design, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &design{file: path, title: filepath.Base(path), root: cmp.Or(data, filepath.Dir(path))}
+	d := &design{file: path, title: filepath.Base(path), root: cmp.Or(data, filepath.Dir(path)), slurm: slurm.Defaults()}
 	for _, key := range keys {
 		if err := d.take(key); err != nil {
 			return nil, err
@@ -75,6 +77,8 @@ func (d *design) take(key tomlfile.Key) (err error) {
 		d.general, err = d.readDomain(key)
 	case "domains":
 		return d.readDomains(key)
+	case "slurm":
+		d.slurm, err = slurm.Read(key)
 	case "grid":
 		for _, item := range key.Items() {
 			grid, ok := item.(tomlfile.Table)

@@ -34,8 +34,8 @@ func (r *run) lexicon(ctx context.Context) (*artifact, error) {
 	if err == nil && r.glossary != nil {
 		lexicon, err = r.withGlossary(ctx, lexicon)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || r.rehearsal != nil {
+		return &lexicon, err
 	}
 	return &lexicon, r.reportLexicon(ctx, lexicon)
 }

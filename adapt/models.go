@@ -132,7 +132,7 @@ func (r *run) trainFromNothing(ctx context.Context) (artifact, error) {
 // none has a say in which weights are kept.
 func (r *run) fineTune(ctx context.Context, start artifact, pseudo []pseudoCorpus) (artifact, error) {
 	config, err := gonmt.ReadConfig(start.path)
-	if err != nil {
+	if err != nil && !start.pending() {
 		return artifact{}, err
 	}
 	m, recipe := mix{Pseudo: pseudo, General: r.in.train, Ratio: cmp.Or(r.MixRatio, 1), Tag: config.Domain, Seed: r.Seed}, r.tune.ForBase(config)
@@ -179,7 +179,7 @@ func (r *run) trainOnMix(ctx context.Context, name string, start artifact, m mix
 // withOwnTag makes the tag of the domain that is being adapted to the default of a model that serves several.
 func (r *run) withOwnTag(ctx context.Context, model artifact) (artifact, error) {
 	tag := r.in.pairs[0].Name
-	if config, err := gonmt.ReadConfig(model.path); err != nil || config.Domain == tag {
+	if config, err := gonmt.ReadConfig(model.path); !model.pending() && (err != nil || config.Domain == tag) {
 		return model, err
 	}
 	return r.doOne(ctx, stage{

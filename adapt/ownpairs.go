@@ -46,6 +46,9 @@ func (r *run) ownPairs(ctx context.Context, scratch string) (*parallel, error) {
 	if err != nil {
 		return nil, err
 	}
+	if target.pending() {
+		return &parallel{Sides: [2]text{{artifact: target}, {artifact: target}}}, nil
+	}
 	if err := copyPath(prefix+"."+r.Langs[1], target.path); err != nil {
 		return nil, err
 	}

@@ -62,6 +62,9 @@ func (r *run) do(ctx context.Context, s stage) ([]artifact, error) {
 	}
 	sum := sha256.Sum256(key)
 	dir := filepath.Join(cmp.Or(r.Stages, r.folder.path(stagesFolder)), fmt.Sprintf("%s-%x", s.name, sum[:8]))
+	if outputs, err := r.rehearsal.outputs(r, s, dir, key); outputs != nil || err != nil {
+		return outputs, err
+	}
 	if r.mirrored {
 		s.name = "reverse " + s.name
 	}

@@ -23,7 +23,8 @@ func newExperiment() *cobra.Command {
 			"Running the command again carries on. Several processes may share one --out, each with its own --only.\n" +
 			"A cell that fails does not stop the others; the exit status is then 1.",
 		Example: "  godali experiment experiments/hu-table3.toml --data data --out runs/table3\n" +
-			"  godali experiment study.toml --only 'medical/*' --only '*/dali+bt' --on-dev",
+			"  godali experiment study.toml --only 'medical/*' --only '*/dali+bt' --on-dev\n" +
+			"  godali experiment study.toml --slurm",
 		Args: cobra.ExactArgs(1),
 	}
 	var e adapt.Experiment
@@ -35,10 +36,11 @@ func newExperiment() *cobra.Command {
 	f.BoolVar(&e.OnDev, "on-dev", false, "score on the dev sets in place of the test sets, to choose among methods")
 	f.StringVar(&e.Baseline, "baseline", "", "`METHOD` that the others are tested against (default: the file's)")
 	f.BoolVar(&e.ReportOnly, "report-only", false, "run nothing, and report the cells that are finished")
-	dryRun := f.Bool("dry-run", false, "list the cells, and read no corpus")
+	dryRun := f.Bool("dry-run", false, "list the cells, and read no corpus; with --slurm, print the scripts")
 	device, asJSON := addDevice(cmd), addJSON(cmd)
 	cmd.MarkFlagsMutuallyExclusive("report-only", "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("report-only", "only")
+	cluster := addSlurm(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd); err != nil {
@@ -46,6 +48,9 @@ func newExperiment() *cobra.Command {
 		}
 		if e.File = args[0]; e.Out == "" {
 			e.Out = filepath.Join("runs", strings.TrimSuffix(filepath.Base(e.File), ".toml"))
+		}
+		if cluster.given() {
+			return cluster.run(e, device, *dryRun, *asJSON)
 		}
 		if *dryRun {
 			return listCells(cmd, e, *asJSON)
