@@ -3,7 +3,7 @@ RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build cuda deps demo emulator test lint clean
+.PHONY: build cuda mpi nccl deps demo emulator test lint clean
 
 build:
 	$(RUN) go build -o bin/godali ./cmd/godali
@@ -12,6 +12,16 @@ build:
 cuda:
 	cmake -S . -B build/cuda -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$(CURDIR)/bin"
 	cmake --build build/cuda --parallel "$$(nproc)"
+
+# For training under srun or mpirun. Needs CMake and an MPI with its headers; see docs/clusters.md.
+mpi:
+	cmake -S csrc/ranks -B build/mpi -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$(CURDIR)/bin"
+	cmake --build build/mpi
+
+# For ranks on cards, beside cuda and mpi. Needs NCCL: in the toolkit, the system or NCCL_HOME.
+nccl:
+	cmake -S csrc/ranks -B build/nccl -DGODALI_NCCL=ON -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$(CURDIR)/bin"
+	cmake --build build/nccl
 
 deps:
 	@$(RUN) --install true

@@ -15,6 +15,7 @@ type network struct {
 	gradient  native.Matrix // like weights; absent where they never change
 	positions native.Matrix // all 0 in a recurrent model
 	recorded  bool          // its steps are replayed as graphs, so they should have few shapes
+	unsummed  int           // within a backward pass, the end of the gradient that is yet to be summed over the ranks
 }
 
 // workingType reads a precision: "" or "auto" for the device's fastest, "fp32" or "bf16".

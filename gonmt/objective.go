@@ -10,7 +10,7 @@ type teacher interface {
 	// read is the forward pass. It gives the target's tokens, and for each a row to turn into logits
 	// and room for that row's gradient.
 	read(s *native.Stream) (tokens, output, dOutput native.Matrix)
-	// learn adds to the weights' gradient, once dOutput is filled.
+	// learn adds to the weights' gradient, once dOutput is filled, and settles all the matrices' as it goes.
 	learn(s *native.Stream)
 }
 
@@ -56,17 +56,22 @@ type lesson struct {
 	weight  float32 // of each token's loss
 	dropout float32
 	key     uint64 // names the seed and step, for dropout
+	summed  bool   // the last backward pass starts to sum the gradient over the ranks
 }
 
 // run adds the pairs' loss to the totals and, given a lesson, its gradient to the network's.
 func (o *objective) run(s *native.Stream, data *dataset, pairs []int, l lesson) {
 	defer s.Range("loss")()
 	s.SetFloats(o.weight, []float32{l.weight})
+	if l.summed && len(pairs) == 0 {
+		o.unsummed = o.matrixSize
+		o.settle(s, 0)
+	}
 	for len(pairs) > 0 {
 		taken, shape := o.teacher.upload(s, reading{l, data, pairs, o.start})
 		pairs = pairs[taken:]
-		part := partKey{o, shape, l.dropout, l.weight != 0}
-		s.Replay(part, func() { o.runPart(s, part.learn) })
+		part := partKey{o, shape, l.dropout, l.weight != 0, l.summed && len(pairs) == 0}
+		s.Replay(part, func() { o.runPart(s, part.learn, part.summed) })
 	}
 }
 
@@ -76,9 +81,10 @@ type partKey struct {
 	shape     any
 	dropout   float32
 	learn     bool
+	summed    bool
 }
 
-func (o *objective) runPart(s *native.Stream, learn bool) {
+func (o *objective) runPart(s *native.Stream, learn, summed bool) {
 	tokens, output, dOutput := o.teacher.read(s)
 	for from := 0; from < tokens.Rows(); from += o.logits.Rows() {
 		to := min(tokens.Rows(), from+o.logits.Rows())
@@ -96,6 +102,9 @@ func (o *objective) runPart(s *native.Stream, learn bool) {
 		}
 	}
 	s.ColumnSums(o.totals, o.losses.Top(tokens.Rows()))
+	if summed {
+		o.unsummed = o.matrixSize
+	}
 	if learn {
 		o.teacher.learn(s)
 	}

@@ -80,7 +80,7 @@ func TestLossFollowsPyTorch(t *testing.T) {
 					tr.optimiser.load(s, model.weights)
 					for range followedSteps {
 						before := tr.Tokens
-						tr.step(s)
+						tr.step(t.Context(), s)
 						loss, _ := tr.objective.takeTotals(s)
 						got = append(got, loss/float64(tr.Tokens-before))
 					}

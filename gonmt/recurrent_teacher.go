@@ -244,6 +244,7 @@ func (t *recurrentTeacher) learnEncoder(s *native.Stream) {
 	dKeys, memorySum := t.dKeys.Top(t.memoryRows), t.memorySum.Top(t.memoryRows)
 	s.Convert(dKeys, t.keysSum.Top(t.memoryRows))
 	t.backward(s, t.keys, t.memory.Top(t.memoryRows), dKeys, native.MatMul{C: memorySum, Addend: memorySum})
+	t.settle(s, t.decoder[0].in.weight.offset)
 	s.Convert(t.dMemory.Top(t.memoryRows), memorySum)
 
 	rows, g := t.time.rows(), t.encoderGradients
@@ -263,6 +264,9 @@ func (t *recurrentTeacher) learnEncoder(s *native.Stream) {
 				x, dx = d.states[k-1].output, g.output.Top(rows)
 			}
 			t.backward(s, layer.in, x.Top(rows), g.gates.Top(rows), native.MatMul{C: dx})
+		}
+		if i == len(t.directions)-1 {
+			t.settle(s, 0)
 		}
 		s.EmbedBackward(t.lookUp(sourceSide, d.tokens.Top(rows), dEmbedded), dEmbedded, t.embeddings[sourceSide].in(t.gradient))
 	}

@@ -51,7 +51,7 @@ func RehearseTraining(device *native.Device, r Recipe, precision string) (*Rehea
 			}
 			before := t.Tokens
 			for ; steps > 0 && ctx.Err() == nil && s.Err() == nil; steps-- {
-				t.step(s)
+				t.step(ctx, s)
 			}
 			w.Tokens = int(t.Tokens - before)
 			return ctx.Err()

@@ -19,6 +19,7 @@ import (
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/ranks"
 	"github.com/godali/godali/native"
 )
 
@@ -131,8 +132,9 @@ type Summary struct {
 	Recipe       Recipe       `json:"recipe"` // as fitted to the corpus
 	Seed         uint64       `json:"seed"`
 	Device       string       `json:"device"`
-	Precision    string       `json:"precision"` // of activations
-	Products     string       `json:"products"`  // fp32, bf16 or int16
+	Precision    string       `json:"precision"`       // of activations
+	Products     string       `json:"products"`        // fp32, bf16 or int16
+	Ranks        int          `json:"ranks,omitempty"` // where several shared the batches
 	Pairs        int          `json:"pairs"`
 	SkippedPairs int          `json:"skipped_pairs"` // blank or over-long
 	Steps        int          `json:"steps"`
@@ -152,7 +154,25 @@ type Summary struct {
 
 // Train trains or fine-tunes a model and writes it to o.Out. When ctx is cancelled it saves a
 // checkpoint, from which a call with the same options goes on to the very same model.
+//
+// On a device that was opened with ranks, every rank calls it with the same options, and they share out each
+// batch. Only rank 0 writes, logs and reports progress. All return the same summary, or the same failure.
 func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary, error) {
+	group := device.Ranks()
+	if !group.Leads() {
+		ctx, o.Log = progress.With(ctx, io.Discard), nil
+	}
+	summary, err := trainRank(ctx, device, o)
+	if group == nil {
+		return summary, err
+	} else if err := group.Agree(err); err != nil {
+		return nil, err
+	}
+	return ranks.Share(group, summary, 0)
+}
+
+// trainRank is one rank's part of Train. Only rank 0 has a summary.
+func trainRank(ctx context.Context, device *native.Device, o TrainOptions) (*Summary, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
@@ -160,27 +180,35 @@ func Train(ctx context.Context, device *native.Device, o TrainOptions) (*Summary
 	if err != nil {
 		return nil, err
 	}
-	if err := checkDestination(o.Out); err != nil {
+	group, saves := device.Ranks(), new(checkpoints)
+	if group.Leads() {
+		if err := checkDestination(o.Out); err != nil {
+			return nil, err
+		}
+		if saves, err = openCheckpoints(o.Out); err != nil {
+			return nil, err
+		}
+		defer saves.close()
+	}
+	if err := group.Agree(nil); err != nil { // the others hear of a refusal before they read
 		return nil, err
 	}
-	saves, err := openCheckpoints(o.Out)
-	if err != nil {
-		return nil, err
-	}
-	defer saves.close()
 
 	base, err := startingModel(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	t, err := newTrainer(ctx, device.Info(), working, base, o)
+	t, err := newTrainer(ctx, device, working, base, o)
 	if err != nil {
 		return nil, err
 	}
 	saves.key = t.key()
+	if err := t.checkRanks(saves.key); err != nil {
+		return nil, err
+	}
 	start := time.Now()
 	t.log = eventLog{to: o.Log, start: start}
-	if err := t.train(ctx, device, saves); err != nil {
+	if err := t.train(ctx, device, saves); err != nil || !group.Leads() {
 		return nil, err
 	}
 	elapsed := time.Since(start)
@@ -240,12 +268,13 @@ func (t *trainer) readDevs(ctx context.Context, o TrainOptions) error {
 }
 
 // newTrainer reads the corpora and plans the device's memory.
-func newTrainer(ctx context.Context, info native.Info, working native.Type, base *folder, o TrainOptions) (*trainer, error) {
+func newTrainer(ctx context.Context, device *native.Device, working native.Type, base *folder, o TrainOptions) (*trainer, error) {
+	info := device.Info()
 	model := base.grown(base.withDomains(o), o.Seed)
 	if err := model.layout.freeze(o.Recipe.Freeze); err != nil {
 		return nil, err
 	}
-	t := &trainer{model: model, validated: -1, kept: map[string][]float32{}}
+	t := &trainer{model: model, validated: -1, kept: map[string][]float32{}, ranks: device.Ranks()}
 	if o.Recipe.Blend > 0 {
 		t.base = base
 	}

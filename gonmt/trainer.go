@@ -30,6 +30,7 @@ type trainer struct {
 	sampler   sampler
 	devs      []devSet // the first decides
 	log       eventLog
+	ranks     *native.Ranks
 
 	plan      *native.Buffer
 	objective *objective
@@ -55,6 +56,9 @@ func (t *trainer) planMemory(info native.Info, working native.Type, ratio float6
 	if r.BatchSentences > 0 { // such batches vary in size
 		rows += rows / 4
 	}
+	if t.ranks != nil { // a part may be a sentence over its share
+		rows = min(rows, rows/t.ranks.Place().Size+r.MaxLength)
+	}
 	for ; ; rows /= 2 {
 		t.plan = &native.Buffer{}
 		n := planNetwork(t.plan, t.model.layout, working, true)
@@ -72,24 +76,26 @@ func (t *trainer) planMemory(info native.Info, working native.Type, ratio float6
 	}
 }
 
-// step learns from the next batch and returns the rate that it used. It does not wait for the device.
-func (t *trainer) step(s *native.Stream) float64 {
+// step learns from the next batch, and returns the rate that it used and whether any rank's ctx is cancelled.
+// It does not wait for the device.
+func (t *trainer) step(ctx context.Context, s *native.Stream) (rate float64, stop bool) {
 	defer s.Range("training step")()
 	r := t.Recipe
 	pairs, tokens := t.sampler.batch(t.dealt, r)
 	t.Steps++
-	t.objective.run(s, t.sampler.data, pairs, lesson{
-		weight: 1 / float32(tokens), dropout: float32(r.Dropout), key: hash(t.Seed, uint64(t.Steps)),
+	t.objective.run(s, t.sampler.data, t.ownPart(pairs, tokens), lesson{
+		weight: 1 / float32(tokens), dropout: float32(r.Dropout), key: hash(t.Seed, uint64(t.Steps)), summed: t.ranks != nil,
 	})
+	stop = t.finishSums(ctx, s)
 	middle := t.Tokens + int64(tokens)/2
 	if r.Tokens > 0 { // of the part that lies within the budget, so that even a single step has a rate
 		middle = (t.Tokens + min(t.Tokens+int64(tokens), r.Tokens)) / 2
 	}
-	rate := r.rate(t.Steps, middle)
+	rate = r.rate(t.Steps, middle)
 	t.optimiser.step(s, rate)
 	t.dealt += int64(len(pairs))
 	t.Tokens += int64(tokens)
-	return rate
+	return rate, stop
 }
 
 func (t *trainer) spent() bool { return t.Recipe.Tokens > 0 && t.Tokens >= t.Recipe.Tokens }
@@ -100,8 +106,7 @@ func (t *trainer) train(ctx context.Context, device *native.Device, saves *check
 	err := device.Run(func(s *native.Stream) error {
 		s.Alloc(t.plan)
 		t.optimiser.load(s, t.model.weights)
-		saves.restore(ctx, s, t)
-		return nil
+		return t.restore(ctx, s, saves)
 	})
 	t.model.weights = nil
 	t.log.write("start", startEvent{logVersion, t.Summary})
@@ -111,18 +116,24 @@ func (t *trainer) train(ctx context.Context, device *native.Device, saves *check
 
 	for saved := time.Now(); err == nil; {
 		if t.validationDue() {
-			if err := t.validate(ctx, device); err != nil && ctx.Err() == nil {
+			if err := t.validateOnLeader(ctx, device); err != nil {
 				return err
 			}
 		}
-		over := t.spent() || t.impatient()
-		if stop := cmp.Or(ctx.Err(), t.log.err); stop != nil || !over && time.Since(saved) > checkpointEvery {
-			if err := cmp.Or(device.Run(func(s *native.Stream) error { return saves.save(s, t) }), stop); err != nil {
+		over, stop, failed := t.decide(ctx)
+		switch {
+		case failed != nil:
+			return failed
+		case stop != nil: // no rank leaves before the checkpoint is whole
+			return cmp.Or(t.ranks.Agree(t.save(device, saves)), stop)
+		case !over && time.Since(saved) > checkpointEvery:
+			if err := t.save(device, saves); err != nil {
 				return err
 			}
 			saved = time.Now()
-		}
-		if over { // what is left is short, and is not interrupted
+		case over && !t.ranks.Leads():
+			return nil
+		case over: // what is left is short, and is not interrupted
 			return t.choose(context.WithoutCancel(ctx), device)
 		}
 		err = device.Run(func(s *native.Stream) error { return t.advance(ctx, s, task, saves) })
@@ -134,11 +145,12 @@ func (t *trainer) train(ctx context.Context, device *native.Device, saves *check
 func (t *trainer) advance(ctx context.Context, s *native.Stream, task *progress.Task, saves *checkpoints) error {
 	before, rate := t.Tokens, 0.0
 	for due := false; !due; {
-		tokens := t.Tokens
-		rate = t.step(s)
+		tokens, stop := t.Tokens, false
+		rate, stop = t.step(ctx, s)
 		task.Add(t.Tokens - tokens)
-		due = t.Steps == 1 || t.Steps%reportSteps == 0 || t.validationDue() || ctx.Err() != nil || s.Err() != nil
+		due = t.Steps == 1 || t.Steps%reportSteps == 0 || t.validationDue() || stop || s.Err() != nil
 	}
+	s.Sum(t.objective.totals, false)
 	smoothed, loss := t.objective.takeTotals(s)
 	smoothed, loss = smoothed/float64(t.Tokens-before), loss/float64(t.Tokens-before)
 	task.Note(fmt.Sprintf("loss %.3f", loss))

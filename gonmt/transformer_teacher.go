@@ -116,7 +116,9 @@ func (p *pass) runBackward(s *native.Stream, g gradients, dOutput native.Matrix)
 			break
 		}
 		p.backward(s, sub.in, p.top(p.at[i].y), dHidden, native.MatMul{C: dy})
+		p.settle(s, sub.in.weight.offset)
 		normBackward(i, dy)
 	}
+	p.settle(s, p.sublayers[0].in.weight.offset)
 	s.EmbedBackward(p.embed(), dx, p.embedding.in(p.gradient))
 }

@@ -12,6 +12,7 @@ package native
 /*
 #cgo CFLAGS: -I${SRCDIR}/../csrc
 #include "calls.h"
+#include "ranks/ranks.h"
 */
 import "C"
 
@@ -49,21 +50,28 @@ type Info struct {
 
 // A Device is an open back end and the one OS thread that drives it.
 type Device struct {
-	info   Info
-	stream Stream
-	mutex  sync.Mutex // held through a Run
-	jobs   chan func()
+	info    Info
+	stream  Stream
+	mutex   sync.Mutex // held through a Run
+	jobs    chan func()
+	ordinal int
 }
 
-// open opens one device of a back end. Even when it fails, it says how many cards there are.
-func open(name string, table *C.gd_backend, ordinal, threads int) (_ *Device, cards int, _ error) {
-	d := &Device{jobs: make(chan func()), stream: Stream{table: table, buffers: map[*Buffer]struct{}{}, steps: map[any]*step{}}}
-	go func(jobs <-chan func()) {
+// newThread starts an OS thread that does the jobs that it is sent, until the channel is closed.
+func newThread() chan func() {
+	jobs := make(chan func())
+	go func() {
 		runtime.LockOSThread() // never unlocked: the thread, and its OpenMP team, end with the goroutine
 		for job := range jobs {
 			job()
 		}
-	}(d.jobs)
+	}()
+	return jobs
+}
+
+// open opens one device of a back end. Even when it fails, it says how many cards there are.
+func open(name string, table *C.gd_backend, ordinal, threads int) (_ *Device, cards int, _ error) {
+	d := &Device{jobs: newThread(), ordinal: ordinal, stream: Stream{table: table, buffers: map[*Buffer]struct{}{}, steps: map[any]*step{}}}
 	var info C.gd_device_info
 	var handle *C.gd_device
 	err := d.Run(func(s *Stream) error {
@@ -134,6 +142,7 @@ func (d *Device) Close() {
 		return
 	}
 	_ = d.run(func(s *Stream) error { // nothing can be done about a failure here
+		s.leaveCards()
 		for b := range s.buffers {
 			s.Free(b)
 		}
@@ -158,6 +167,10 @@ type Stream struct {
 	replaying bool          // inside the function given to Replay
 	steps     map[any]*step // by key
 	replays   int64         // so far
+	recording *step         // while it is recorded
+
+	ranks *Ranks
+	nccl  *C.gd_nccl // on a card among ranks
 }
 
 // Err returns the first error so far, without waiting.

@@ -10,13 +10,14 @@ package native
 
 // One function, because dlerror's message belongs to the thread. A library is never unloaded:
 // the CUDA runtime inside it keeps threads and exit handlers.
-static const gd_backend* load_backend(const char* path, char* message, size_t size) {
-  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library ? dlsym(library, "gd_cuda_backend") : NULL;
-  if (entry) return ((const gd_backend* (*)(void))entry)();
-  snprintf(message, size, "%s", dlerror());
-  return NULL;
+static void* find_symbol(const char* path, int global, const char* name, char* message, size_t size) {
+  void* library = dlopen(path, RTLD_NOW | (global ? RTLD_GLOBAL : RTLD_LOCAL));
+  void* symbol = library ? dlsym(library, name) : NULL;
+  if (!symbol) snprintf(message, size, "%s", dlerror());
+  return symbol;
 }
+
+static const int32_t* call_entry(void* entry) { return ((const int32_t* (*)(void))entry)(); }
 */
 import "C"
 
@@ -26,49 +27,72 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"unsafe"
-)
-
-const (
-	libraryVariable = "GODALI_CUDA_LIBRARY"
-	libraryName     = "libgodali_cuda.so"
 )
 
 // ABIVersion is the version of the operator table, which the CUDA library must share.
 const ABIVersion = C.GD_ABI_VERSION
 
+// A library is an optional one, loaded at run time.
+type library struct {
+	name    string // from which come its file, its variable and its make target
+	entry   string // the function that gives its table, which starts with the version
+	version int
+	global  bool // its symbols serve the libraries that are loaded later
+}
+
+var cudaLibrary = library{name: "CUDA", entry: "gd_cuda_backend", version: ABIVersion}
+
 // LibraryPath is where the CUDA library is looked for: at $GODALI_CUDA_LIBRARY, or else beside the executable.
 // The variable must be absolute, so that the working folder never decides what code runs.
-func LibraryPath() (string, error) {
-	if path := os.Getenv(libraryVariable); path != "" {
+func LibraryPath() (string, error) { return cudaLibrary.path() }
+
+func (l library) variable() string { return "GODALI_" + l.name + "_LIBRARY" }
+
+func (l library) path() (string, error) {
+	if path := os.Getenv(l.variable()); path != "" {
 		if !filepath.IsAbs(path) {
-			return "", fmt.Errorf("%s is %q, which is not an absolute path", libraryVariable, path)
+			return "", fmt.Errorf("%s is %q, which is not an absolute path", l.variable(), path)
 		}
 		return path, nil
 	}
+	file := "libgodali_" + strings.ToLower(l.name) + ".so"
 	program, err := os.Executable()
 	if err != nil {
-		return "", fmt.Errorf("cannot tell where %s is (%w): set %s", libraryName, err, libraryVariable)
+		return "", fmt.Errorf("cannot tell where %s is (%w): set %s", file, err, l.variable())
 	}
-	return filepath.Join(filepath.Dir(program), libraryName), nil
+	return filepath.Join(filepath.Dir(program), file), nil
 }
 
-func loadLibrary() (path string, _ *C.gd_backend, err error) {
-	if path, err = LibraryPath(); err != nil {
+// symbol loads the library, unless it is loaded, and finds a function in it.
+func (l library) symbol(name string) (path string, _ unsafe.Pointer, err error) {
+	if path, err = l.path(); err != nil {
 		return "", nil, err
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", nil, fmt.Errorf("there is no CUDA library at %s (build it with 'make cuda', or name it in %s)", path, libraryVariable)
+		return "", nil, fmt.Errorf("there is no %s library at %s (build it with 'make %s', or name it in %s)",
+			l.name, path, strings.ToLower(l.name), l.variable())
 	}
-	name := C.CString(path)
-	defer C.free(unsafe.Pointer(name))
+	cPath, cName := C.CString(path), C.CString(name)
+	defer C.free(unsafe.Pointer(cPath))
+	defer C.free(unsafe.Pointer(cName))
 	var message [1024]C.char
-	table := C.load_backend(name, &message[0], C.size_t(len(message)))
-	if table == nil {
+	symbol := C.find_symbol(cPath, C.int(flag(l.global)), cName, &message[0], C.size_t(len(message)))
+	if symbol == nil {
 		return "", nil, fmt.Errorf("cannot load %s: %s", path, C.GoString(&message[0]))
 	}
-	if table.abi_version != ABIVersion {
-		return "", nil, fmt.Errorf("%s has ABI version %d and this program %d: build both from the same source", path, table.abi_version, ABIVersion)
+	return path, symbol, nil
+}
+
+func (l library) table() (path string, _ unsafe.Pointer, _ error) {
+	path, entry, err := l.symbol(l.entry)
+	if err != nil {
+		return "", nil, err
 	}
-	return path, table, nil
+	version := C.call_entry(entry)
+	if int(*version) != l.version {
+		return "", nil, fmt.Errorf("%s has ABI version %d and this program %d: build both from the same source", path, *version, l.version)
+	}
+	return path, unsafe.Pointer(version), nil
 }

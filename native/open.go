@@ -25,6 +25,9 @@ type Options struct {
 	Threads int // for the CPU; 0 means GOMAXPROCS, which follows affinity and the cgroup quota
 	// Unchecked opens a card without the check that [RegisterCheck] describes, in order to examine it.
 	Unchecked bool
+	// Ranks, from [JoinRanks], makes the device one of several that train together; every rank must open one.
+	// A rank's card is then that of its place on its machine, and ranks that share cores divide the default Threads.
+	Ranks *Ranks
 }
 
 // A Card is what [Info] adds for a CUDA device.
@@ -47,25 +50,51 @@ func RegisterCheck(f func(*Device) error) { check = f }
 
 // Open opens a device. Close it when done.
 func Open(o Options) (*Device, error) {
+	d, err := openNamed(o)
+	if err == nil && o.Ranks != nil {
+		err = d.join(o.Ranks)
+	}
+	if err = o.Ranks.Agree(err); err != nil && d != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, err
+}
+
+func openNamed(o Options) (*Device, error) {
 	if o.Threads < 0 || o.Threads > maxThreads {
 		return nil, fault.Input("%d threads: the limit is 1 to %d", o.Threads, maxThreads)
 	}
-	o.Threads = cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	o.Threads = cmp.Or(o.Threads, max(runtime.GOMAXPROCS(0)/o.Ranks.Place().Sharers, 1))
 	switch o.Device {
 	case "cpu":
 		return openCPU(o)
 	case "", "auto":
 		return openBest(o)
 	case "cuda":
-		o.Device = "cuda:0"
+		d, _, err := openOwnCard(o)
+		return d, err
 	}
 	digits, isCard := strings.CutPrefix(o.Device, "cuda:")
 	ordinal, err := strconv.ParseUint(digits, 10, 31)
 	if !isCard || err != nil {
 		return nil, fault.Input("unknown device %q: use auto, cpu or cuda[:N]", o.Device)
 	}
+	if o.Ranks != nil {
+		return nil, fault.Input("device %s: each of several ranks picks its own card, so use cuda, and CUDA_VISIBLE_DEVICES to choose them", o.Device)
+	}
 	d, _, err := openCard(o, int(ordinal))
 	return d, err
+}
+
+// openOwnCard opens the card of the rank's place on its machine. A launcher may show a rank only some, or its own.
+func openOwnCard(o Options) (_ *Device, cards int, _ error) {
+	local := o.Ranks.Place().LocalRank
+	d, cards, err := openCard(o, local)
+	if cards > 0 && local >= cards {
+		return openCard(o, local%cards)
+	}
+	return d, cards, err
 }
 
 func openCPU(o Options) (*Device, error) {
@@ -74,12 +103,12 @@ func openCPU(o Options) (*Device, error) {
 }
 
 func openBest(o Options) (*Device, error) {
-	d, cards, unusable := openCard(o, 0)
+	d, cards, unusable := openOwnCard(o)
 	if unusable == nil {
 		return d, nil
 	}
 	d, err := openCPU(o)
-	if err == nil && (cards > 0 || hasDriver() || os.Getenv(libraryVariable) != "") {
+	if err == nil && (cards > 0 || hasDriver() || os.Getenv(cudaLibrary.variable()) != "") {
 		d.info.Fallback = unusable.Error()
 	}
 	return d, err
@@ -87,14 +116,14 @@ func openBest(o Options) (*Device, error) {
 
 func openCard(o Options, ordinal int) (_ *Device, cards int, _ error) {
 	name := fmt.Sprintf("cuda:%d", ordinal)
-	path, table, err := loadLibrary()
+	path, table, err := cudaLibrary.table()
 	if err != nil {
 		if !hasDriver() {
 			err = fmt.Errorf("%w; no NVIDIA driver is loaded either", err)
 		}
 		return nil, 0, fault.Input("device %s: %w", name, err)
 	}
-	d, cards, err := open(name, table, ordinal, o.Threads)
+	d, cards, err := open(name, (*C.gd_backend)(table), ordinal, o.Threads)
 	if err != nil {
 		return nil, cards, fault.Input("%w", err)
 	}

@@ -10,8 +10,14 @@ const maxSteps = 256
 
 // A step is a function that Replay has been given.
 type step struct {
-	graph *C.gd_graph // nil until the second time
-	used  int64       // when, counted in replays
+	pieces []piece // none until the second time
+	used   int64   // when, counted in replays
+}
+
+// A piece is a graph, and the sums over the ranks that start after it.
+type piece struct {
+	graph *C.gd_graph
+	sums  []Matrix
 }
 
 // Replay calls f, or has the device repeat the operators that f called before, as one graph.
@@ -38,27 +44,59 @@ func (s *Stream) Replay(key any, f func()) {
 		f()
 		return
 	}
-	if st.graph == nil {
-		st.graph = c.record(f)
+	if st.pieces == nil {
+		c.record(st, f)
 	}
-	if c.ok() {
-		c.done(C.call_run_graph(s.table, s.handle, st.graph))
+	for _, p := range st.pieces {
+		if c.ok() {
+			c.done(C.call_run_graph(s.table, s.handle, p.graph))
+			s.StartSums(p.sums...)
+		}
 	}
 }
 
-func (c call) record(f func()) *C.gd_graph {
-	if c.done(C.call_begin_graph(c.table, c.handle)); !c.ok() {
-		return nil
+// record keeps nothing if f fails or panics.
+func (c call) record(st *step, f func()) {
+	if c.beginPiece(st); !c.ok() {
+		return
 	}
-	var graph *C.gd_graph
-	var keep **C.gd_graph // stays nil, which discards the recording, if f fails or panics
-	func() {
-		defer func() { c.done(C.call_end_graph(c.table, c.handle, keep)) }()
-		if f(); c.ok() {
-			keep = &graph
+	returned := false
+	defer func() {
+		if c.endPiece(returned, nil); !returned || !c.ok() {
+			c.dropPieces(st)
 		}
 	}()
-	return graph
+	f()
+	returned = true
+}
+
+func (s *Stream) cutRecording(sums []Matrix) {
+	c, st := s.begin("replay"), s.recording
+	if c.endPiece(true, sums); c.ok() {
+		c.beginPiece(st)
+	}
+}
+
+func (c call) beginPiece(st *step) {
+	if c.done(C.call_begin_graph(c.table, c.handle)); c.ok() {
+		c.recording = st
+	}
+}
+
+// endPiece ends the recording, if there is one.
+func (c call) endPiece(keep bool, sums []Matrix) {
+	st := c.recording
+	if c.recording = nil; st == nil {
+		return
+	}
+	var graph *C.gd_graph
+	var into **C.gd_graph // nil discards the recording
+	if keep && c.ok() {
+		into = &graph
+	}
+	if c.done(C.call_end_graph(c.table, c.handle, into)); graph != nil {
+		st.pieces = append(st.pieces, piece{graph, sums})
+	}
 }
 
 func (s *Stream) findStep(key any) (_ *step, known bool) {
@@ -93,10 +131,15 @@ func (s *Stream) dropSteps() {
 }
 
 func (s *Stream) dropStep(key any) {
-	if graph := s.steps[key].graph; graph != nil {
-		C.call_release_graph(s.table, s.handle, graph)
-	}
+	s.dropPieces(s.steps[key])
 	delete(s.steps, key)
+}
+
+func (s *Stream) dropPieces(st *step) {
+	for _, p := range st.pieces {
+		C.call_release_graph(s.table, s.handle, p.graph)
+	}
+	st.pieces = nil
 }
 
 // Range names, for a profiler, the calls up to that of the function it returns:

@@ -16,16 +16,21 @@ type deviceFlags struct {
 	cmd     *cobra.Command
 	name    *string
 	threads *int
+	ranks   *native.Ranks // that the device is to join, or nil
 }
 
 // addDevice adds --device and --threads.
 func addDevice(cmd *cobra.Command) deviceFlags {
-	return deviceFlags{cmd, cmd.Flags().String("device", "auto", "where to compute: auto, cpu or cuda[:N]"), addThreads(cmd)}
+	return deviceFlags{cmd, cmd.Flags().String("device", "auto", "where to compute: auto, cpu or cuda[:N]"), addThreads(cmd), nil}
 }
 
 // open opens the device and says which it is. The caller closes it.
 func (f deviceFlags) open() (*native.Device, error) {
-	dev, err := native.Open(native.Options{Device: *f.name, Threads: *f.threads})
+	o := native.Options{Device: *f.name, Threads: *f.threads, Ranks: f.ranks}
+	if f.ranks != nil && !f.cmd.Flags().Changed("threads") {
+		o.Threads = 0 // a share of the cores
+	}
+	dev, err := native.Open(o)
 	if err != nil {
 		return nil, err
 	}

@@ -73,17 +73,26 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return 0
 	}
-	status, message := exitFailed, err.Error()
-	switch {
-	case !started:
+	if status := reported(0); errors.As(err, &status) {
+		return int(status)
+	}
+	status, message := describe(err)
+	if !started {
 		status, message = exitBadInput, fmt.Sprintf("%v\nSee '%s --help'.", err, cmd.CommandPath())
-	case errors.Is(err, context.Canceled):
-		status, message = exitStopped, "stopped; run the same command again to finish"
-	case errors.Is(err, fault.ErrInput):
-		status = exitBadInput
 	}
 	_, _ = fmt.Fprintf(stderr, "%s: %s\n", cmd.CommandPath(), message)
 	return status
+}
+
+// describe gives the exit status and the message for the error of a command's work.
+func describe(err error) (status int, message string) {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return exitStopped, "stopped; run the same command again to finish"
+	case errors.Is(err, fault.ErrInput):
+		return exitBadInput, err.Error()
+	}
+	return exitFailed, err.Error()
 }
 
 func newRoot() *cobra.Command {
@@ -98,6 +107,9 @@ func newRoot() *cobra.Command {
 	}
 	config := root.PersistentFlags().String("config", "", "TOML `file` of flag values; the command line wins")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := refuseRanks(cmd); err != nil {
+			return err
+		}
 		if cmd.Flags().Changed("config") {
 			return applyConfig(cmd, *config)
 		}

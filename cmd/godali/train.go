@@ -10,6 +10,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/native"
 )
 
 func init() { register(newTrain) }
@@ -19,9 +20,11 @@ func newTrain() *cobra.Command {
 		Use:   "train",
 		Short: "Train a translation model, or fine-tune one",
 		Long: "Train a Transformer, an LSTM or a phrase-based model on sentence pairs, or fine-tune the model that --base names.\n" +
-			"With --dev, the weights that do best on it are kept. An interrupted run goes on when the same command is given again.",
+			"With --dev, the weights that do best on it are kept. An interrupted run goes on when the same command is given again.\n" +
+			"Under srun or mpirun, the ranks share out each batch.",
 		Example: `  godali train --langs de-en --train data/train --dev data/dev --out model
-  godali train --langs de-en --train it/train --train news/train --domains it,news --weights 4,1 --dev it/dev --out model`,
+  godali train --langs de-en --train it/train --train news/train --domains it,news --weights 4,1 --dev it/dev --out model
+  mpirun -n 4 --bind-to none godali train --langs de-en --train data/train --batch-tokens 24000 --out model`,
 		Args: cobra.NoArgs,
 	}
 	var o gonmt.TrainOptions
@@ -40,8 +43,9 @@ func newTrain() *cobra.Command {
 	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
 	markRequired(cmd, "train", "out")
 	cmd.MarkFlagsMutuallyExclusive("tokenizer", "vocab-size")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	runOnRanks(cmd, func(ranks *native.Ranks) (err error) {
 		ctx := cmd.Context()
+		device.ranks = ranks
 		preset := cmd.Flag("preset").Value.String()
 		if o.Recipe, err = recipe(o.Base); err != nil {
 			return err
@@ -83,7 +87,7 @@ func newTrain() *cobra.Command {
 				return fault.Input("--%s needs --dev", flag)
 			}
 		}
-		if *logPath != "" {
+		if *logPath != "" && ranks.Leads() {
 			log, openErr := os.OpenFile(*logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 			if openErr != nil {
 				return fault.Input("--log: %w", openErr)
@@ -101,7 +105,7 @@ func newTrain() *cobra.Command {
 			return err
 		}
 		return printJSON(cmd.OutOrStdout(), summary.Record)
-	}
+	})
 	return cmd
 }
 

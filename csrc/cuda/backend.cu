@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "cuda/device.cuh"
+#include "ranks/ranks.h"
 
 namespace godali::cuda {
 
@@ -156,6 +157,8 @@ void close(gd_device* device) {
 
 }  // namespace
 }  // namespace godali::cuda
+
+void* gd_cuda_stream(gd_device* device) { return device->stream.get(); }
 
 const gd_backend* gd_cuda_backend() {
   namespace cuda = godali::cuda;

@@ -63,6 +63,9 @@ type Summary struct {
 // Train trains a model of a preset, whose recipe o holds, and writes it to o.Out.
 func Train(ctx context.Context, device *native.Device, preset string, o gonmt.TrainOptions) (Summary, error) {
 	if !Neural(preset) {
+		if err := refuse(device.Ranks() != nil, "is trained by one process, not by several ranks"); err != nil {
+			return Summary{}, err
+		}
 		return trainPhrases(ctx, o, threads(device))
 	}
 	s, err := gonmt.Train(ctx, device, o)
