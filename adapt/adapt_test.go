@@ -33,7 +33,7 @@ func newFixture(t *testing.T, pairs int) *fixture {
 	require.NoError(t, err)
 	return &fixture{t: t, dev: dev, Options: Options{
 		Langs: toy.Langs, Train: c.Train, Mono: c.Mono, Tests: []string{c.Test},
-		Preset: "tiny", TrainTokens: 1000, Beam: 1, Seed: 1, Out: filepath.Join(t.TempDir(), "run,1"),
+		Method: dali, Preset: "tiny", TrainTokens: 1000, Beam: 1, Seed: 1, Out: filepath.Join(t.TempDir(), "run,1"),
 	}}
 }
 
@@ -47,8 +47,12 @@ func (f *fixture) run() *Report {
 // made runs, and lists the stages that were not reused, less those that only evaluate.
 func (f *fixture) made() string {
 	f.t.Helper()
+	return madeBy(f.run())
+}
+
+func madeBy(report *Report) string {
 	var names []string
-	for _, s := range f.run().Stages {
+	for _, s := range report.Stages {
 		if !s.Reused && !s.Scoring {
 			names = append(names, s.Name)
 		}
@@ -85,7 +89,7 @@ func (f *fixture) write(name, content string) {
 
 func TestAdaptingHelps(t *testing.T) {
 	f := newFixture(t, 3000)
-	f.TrainTokens, f.TuneTokens = 70_000, 40_000
+	f.Method, f.TrainTokens, f.TuneTokens = "", 70_000, 40_000
 	report := f.run()
 
 	right := 0
@@ -128,7 +132,7 @@ func TestOnlyWhatChangedIsRedone(t *testing.T) {
 	assert.Equal(t, f.read("pseudo.en"), f.read("pseudo.de"))
 	assert.NoFileExists(t, f.path(lexiconName))
 
-	f.Method = ""
+	f.Method = dali
 	f.write(f.Mono+".en", strings.Repeat("Zygotes multiply.\n", 9)+f.read(f.Mono+".en"))
 	assert.Equal(t, "vectors-en lexicon pseudo subwords base fine-tune", f.made())
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
 
@@ -89,8 +90,14 @@ func (m method) needsPairs() bool {
 
 // defaultMethod is the best method that the inputs allow, of those that cost at most twice as much as dali.
 func (o Options) defaultMethod() string {
-	if len(o.InDomain) > 0 {
+	mono, _ := corpus.MonoFiles(o.Mono, o.Langs) // checkFiles reports what is wrong
+	switch {
+	case o.Until != "":
+		return dali
+	case len(o.InDomain) > 0:
 		return fineTuning
+	case o.Train != "" && mono[0] != "":
+		return phraseBT
 	}
 	return dali
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/fault"
@@ -25,6 +26,25 @@ func TestMethodsThatCannotBeJoined(t *testing.T) {
 	for _, name := range []string{"", "dali+", "dali+dali-s", "bt+bt", "bt+tagged-bt", "unadapted+copy", "mixed+fine-tune", "in-domain+multi-domain"} {
 		_, err := parseMethod(name)
 		assert.ErrorIs(t, err, fault.ErrInput, name)
+	}
+}
+
+func TestTheDefaultIsAMethodThatTheInputsAllow(t *testing.T) {
+	f := newFixture(t, 160)
+	for _, c := range []struct {
+		want   string
+		change func(o *Options)
+	}{
+		{phraseBT, func(*Options) {}},
+		{dali, func(o *Options) { o.Until = "pseudo" }},
+		{dali, func(o *Options) { o.Mono, o.Lexicon = ","+o.Mono+".en", "words.tsv" }},
+		{fineTuning, func(o *Options) { o.Mono, o.InDomain = "", o.Tests }},
+	} {
+		r := &run{Options: f.Options}
+		r.Method = ""
+		c.change(&r.Options)
+		require.NoError(t, r.configure())
+		assert.Equal(t, c.want, r.Method)
 	}
 }
 
@@ -140,11 +160,16 @@ func TestOptionsAreUsedOrRefused(t *testing.T) {
 }
 
 func TestRunsThatShareStagesMakeEachOnce(t *testing.T) {
-	stages, made := t.TempDir(), make(chan string)
-	for range 2 {
+	var runs errgroup.Group
+	stages, reports := t.TempDir(), [2]*Report{}
+	for i := range reports {
 		f := newFixture(t, 160)
 		f.Method, f.Stages = "copy", stages
-		go func() { made <- f.made() }()
+		runs.Go(func() (err error) {
+			reports[i], err = Run(t.Context(), f.dev, f.Options)
+			return err
+		})
 	}
-	assert.ElementsMatch(t, []string{"pseudo", "subwords", "base", "fine-tune"}, strings.Fields(<-made+" "+<-made))
+	require.NoError(t, runs.Wait())
+	assert.ElementsMatch(t, []string{"pseudo", "subwords", "base", "fine-tune"}, strings.Fields(madeBy(reports[0])+" "+madeBy(reports[1])))
 }

@@ -30,7 +30,7 @@ func newAdapt() *cobra.Command {
 		Use:   "adapt",
 		Short: "Adapt a model to a domain, given monolingual text or sentence pairs of the domain",
 		Long: "Adapt a model to a domain, given monolingual text or sentence pairs of the domain.\n\n" +
-			"Methods for monolingual text: copy, dali, dali-s, dali-u, bt, tagged-bt and iterated-bt.\n" +
+			"Methods for monolingual text: copy, dali, dali-s, dali-u, bt, tagged-bt, iterated-bt and phrase-bt.\n" +
 			"For --in-domain: fine-tune, mixed, multi-domain, multi-domain-untagged, in-domain and dali-oracle.\n" +
 			"They can be joined, as in dali+bt or multi-domain+fine-tune; unadapted only scores the base model.\n\n" +
 			"A CORPUS is a prefix (data/train finds train.de and train.en, plain, .gz or .zst), two paths\n" +
