@@ -3,7 +3,7 @@ RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build cuda mpi nccl deps demo emulator test lint clean
+.PHONY: build cuda mpi nccl deps demo emulator test test-cluster lint clean
 
 build:
 	$(RUN) go build -o bin/godali ./cmd/godali
@@ -37,6 +37,11 @@ emulator:
 
 test: deps
 	$(RUN) go test ./...
+
+# Starts a Slurm of its own, which needs root or sudo; see docs/clusters.md.
+test-cluster: deps
+	@$(MAKE) --no-print-directory build
+	.ci/cluster/run
 
 # Needs golangci-lint, clang-format, ruff and mypy on PATH; .ci/run installs them.
 lint:
