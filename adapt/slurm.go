@@ -94,6 +94,9 @@ func (e Experiment) Submit(ctx context.Context, dev *native.Device, program stri
 	if err != nil {
 		return err
 	}
+	if _, err := slurm.LogFolder(e.Out); err != nil {
+		return err
+	}
 	limit, err := slurm.ArrayLimit(ctx)
 	if err != nil && (dryRun == nil || !errors.Is(err, exec.ErrNotFound)) {
 		return err

@@ -178,6 +178,7 @@ base = "`+base.path(modelName)+`"`)
 
 func TestSubmittingAgainAddsOnlyWhatIsMissing(t *testing.T) {
 	c := newCluster(t, toySettings+"method = ['unadapted', 'copy']")
+	require.ErrorContains(t, Experiment{File: c.e.File, Out: c.path(`a\b`)}.Submit(t.Context(), c.dev, "godali", nil), "backslashes")
 	assert.Equal(t, "not submitted, not submitted", c.states())
 	tasks := c.submit()
 	require.Equal(t, "subwords pseudo base scoring fine-tune scoring report", firstStages(tasks))

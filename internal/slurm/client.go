@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/godali/godali/internal/fault"
 )
 
 // DefaultArrayLimit is Slurm's own default for the tasks of an array.
@@ -31,10 +34,24 @@ func call(ctx context.Context, dir, name string, args ...string) (string, error)
 	return string(out), nil
 }
 
+// LogFolder returns the absolute path of dir, if Slurm can write logs there.
+func LogFolder(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil && strings.Contains(dir, `\`) {
+		err = fault.Input("Slurm cannot write logs in %s, as it drops a path's backslashes; choose another --out", dir)
+	}
+	return dir, err
+}
+
 // Submit queues the job, whose script is the file of that name in dir, and returns its id.
 func (j Job) Submit(ctx context.Context, dir, script string) (string, error) {
-	// Variables such as SBATCH_PARTITION win over the script, and the command line over them.
-	args := append(j.options(), "--parsable", script)
+	dir, err := LogFolder(dir)
+	if err != nil {
+		return "", err
+	}
+	// Variables such as SBATCH_PARTITION win over the script, and the command line over them. It also
+	// takes the log's whole path, which no #SBATCH line may be able to hold, and all of which is a pattern.
+	args := append(j.options(), "--output="+filepath.Join(strings.ReplaceAll(dir, "%", "%%"), j.output()), "--parsable", script)
 	out, err := call(context.WithoutCancel(ctx), dir, "sbatch", args...) // or a job might be queued and its id lost
 	if err != nil {
 		return "", err

@@ -22,15 +22,20 @@ type Job struct {
 	Command []string // is given --task=Log_INDEX, --device and --threads, after its first two words
 }
 
+func (j Job) output() string {
+	if j.Tasks > 1 {
+		return j.Log + "_%a.log"
+	}
+	return j.Log + "_0.log"
+}
+
 // options are those of sbatch, less the dependency.
 func (j Job) options() []string {
 	options := []string{"--job-name=" + j.Name, "--nodes=1", "--ntasks=1"}
 	if j.Tasks > 1 {
-		options = append(options, fmt.Sprintf("--array=0-%d", j.Tasks-1), "--output="+j.Log+"_%a.log")
-	} else {
-		options = append(options, "--output="+j.Log+"_0.log")
+		options = append(options, fmt.Sprintf("--array=0-%d", j.Tasks-1))
 	}
-	options = append(options, "--open-mode=append", "--requeue", fmt.Sprintf("--signal=B:USR1@%d", j.warning), "--kill-on-invalid-dep=yes")
+	options = append(options, "--output="+j.output(), "--open-mode=append", "--requeue", fmt.Sprintf("--signal=B:USR1@%d", j.warning), "--kill-on-invalid-dep=yes")
 	return append(options, j.Resources.options()...)
 }
 
