@@ -64,7 +64,8 @@ const char* max(int32_t* value, double patience) {
     if (done) break;
     const double waited = MPI_Wtime() - start;
     if (patience > 0 && waited > patience) return "the other ranks do not answer";
-    if (waited > 2e-4) std::this_thread::sleep_for(std::chrono::duration<double>(std::min(waited / 64, 0.01)));
+    if (waited > 2e-4)
+      std::this_thread::sleep_for(std::chrono::duration<double>(std::min(waited / 64, 0.01)));
   }
   *value = largest;
   return nullptr;
