@@ -45,3 +45,31 @@ func Example() {
 	}
 	// Output: Good night.
 }
+
+// Every rank runs this program, started by mpirun or srun. Started alone, it trains alone.
+func ExampleTrain_ranks() {
+	ranks, err := native.JoinRanks()
+	check(err)
+	train := func() error {
+		device, err := native.Open(native.Options{Ranks: ranks})
+		if err != nil {
+			return err
+		}
+		defer device.Close()
+		recipe, err := gonmt.Preset("tiny")
+		if err != nil {
+			return err
+		}
+		pairs := func(yield func([2]string, error) bool) { yield([2]string{"Gute Nacht.", "Good night."}, nil) }
+		_, err = gonmt.Train(context.Background(), device, gonmt.TrainOptions{Langs: [2]string{"de", "en"}, Train: pairs, Recipe: recipe, Out: "model"})
+		return err
+	}
+	status := 0
+	if err := ranks.Agree(train()); err != nil {
+		if status = 1; ranks.Leads() || ranks.Lost() {
+			log.Print(err)
+		}
+	}
+	ranks.Close(status)
+	os.Exit(status)
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/godali/godali/internal/fakecard"
 	"github.com/godali/godali/internal/fakeranks"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/native"
@@ -192,4 +193,23 @@ func TestOneRanksFailureEndsAll(t *testing.T) {
 		}
 		assert.NoDirExists(t, o.Out)
 	}
+}
+
+func TestCardsSumBesideTheBackwardPass(t *testing.T) {
+	defer func(size int) { bucketSize = size }(bucketSize)
+	bucketSize = 8000
+	card, o := fakecard.Install(t), rankOptions(t, 10)
+	o.Dev = nil
+	require.NoError(t, fakeranks.Run(1, func(g *native.Ranks) error {
+		device, err := native.Open(native.Options{Device: "cuda", Unchecked: true, Ranks: g})
+		if err != nil {
+			return err
+		}
+		defer device.Close()
+		_, err = Train(t.Context(), device, o)
+		return err
+	})[0])
+	calls := card.Calls(t)
+	assert.Contains(t, calls, "training step loss run sum run sum run sum run pop sum await optimiser run")
+	assert.NotContains(t, calls, "begin end", "no graph is empty")
 }

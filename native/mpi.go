@@ -24,7 +24,7 @@ static const char* mpi_broadcast(const gd_mpi* m, void* data, int64_t bytes, int
   return m->broadcast(data, bytes, from);
 }
 static const char* mpi_sum(const gd_mpi* m, float* values, int64_t count) { return m->sum(values, count); }
-static const char* mpi_leave(const gd_mpi* m) { return m->leave(); }
+static void mpi_leave(const gd_mpi* m) { m->leave(); }
 static void mpi_abort(const gd_mpi* m, int32_t status) { m->abort(status); }
 */
 import "C"
@@ -45,7 +45,7 @@ import (
 //
 //	Leads() bool        whether this is rank 0, the one to write and log
 //	Agree(error) error  nil if every rank gives nil, and else one failure on all, for good
-//	Reports() bool      whether it falls to this rank to show that failure
+//	Lost() bool         whether the others could not be told of this rank's failure
 //	Close(status int)   leaves, or ends the job with that status if a failure is not agreed
 type Ranks = ranks.Group
 
@@ -118,7 +118,9 @@ func (l mpiLink) Sum(values []float32) error {
 	return l.call(func() *C.char { return C.mpi_sum(l.table, first, C.int64_t(len(values))) })
 }
 
-func (l mpiLink) Leave() error { return l.call(func() *C.char { return C.mpi_leave(l.table) }) }
+func (l mpiLink) Leave() {
+	_ = l.call(func() *C.char { C.mpi_leave(l.table); return nil })
+}
 
 func (l mpiLink) Abort(status int) {
 	_ = l.call(func() *C.char { C.mpi_abort(l.table, C.int32_t(status)); return nil })

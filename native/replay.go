@@ -24,7 +24,7 @@ type piece struct {
 //
 // The key, which must be comparable, stands for everything that decides those calls: their matrices,
 // shapes and by-value arguments. What the matrices hold may change. f may call operators other than
-// SVD and nothing that allocates, copies to or from the host or waits, and must have no other effect.
+// SVD, and StartSums, and nothing that allocates, copies to or from the host or waits, and must have no other effect.
 // Freeing any buffer forgets all keys.
 func (s *Stream) Replay(key any, f func()) {
 	c := s.beginAlone("replay")

@@ -77,8 +77,9 @@ func (s *Stream) joinCards(ordinal int) error {
 	return ncclLibrary.failure(C.nccl_join(nccl, &id[0], C.int32_t(at.Rank), C.int32_t(at.Size), C.int32_t(ordinal), findStream, s.handle))
 }
 
+// leaveCards needs all the ranks, so one that is lost leaves it to the end of the job.
 func (s *Stream) leaveCards() {
-	if s.nccl != nil {
+	if s.nccl != nil && !s.ranks.Lost() {
 		C.nccl_leave(s.nccl)
 	}
 }
@@ -120,6 +121,8 @@ func (c call) startSum(row Matrix, flag bool) bool {
 	default: // the hosts vote first, so that no card is given a sum that a failed rank will never join
 		if flag, c.err = c.ranks.Any(flag); c.ok() {
 			c.err = ncclLibrary.failure(C.nccl_start_sum(c.nccl, m.data, m.cols))
+		} else {
+			c.leaveCards() // or a failed card's earlier sums would block this one for ever
 		}
 	}
 	return flag

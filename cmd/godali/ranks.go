@@ -38,7 +38,7 @@ func runOnRanks(cmd *cobra.Command, work func(*native.Ranks) error) {
 		status := 0
 		if err := group.Agree(work(group)); err != nil {
 			var message string
-			if status, message = describe(err); group.Reports() {
+			if status, message = describe(err); group.Leads() || group.Lost() {
 				cmd.PrintErrf("%s: %s\n", cmd.CommandPath(), message)
 			}
 		}

@@ -30,7 +30,7 @@ typedef struct gd_mpi {
   const char* (*broadcast)(void* data, int64_t bytes, int32_t from);
   // In place. Every rank gets the same bits.
   const char* (*sum)(float* values, int64_t count);
-  const char* (*leave)(void);
+  void (*leave)(void);
   // Called by one rank alone, this ends all of them, itself included.
   void (*abort)(int32_t status);
 } gd_mpi;
@@ -48,7 +48,7 @@ typedef struct gd_nccl {
   const char* (*start_sum)(uintptr_t values, int64_t count);
   // Makes the stream's later work wait for the sums. The host does not wait.
   const char* (*await_sums)(void);
-  // Gives up any sum that is not done.
+  // Gives up any sum that is not done. A second call does nothing.
   void (*leave)(void);
 } gd_nccl;
 

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/csrc"
+	"github.com/godali/godali/csrc/ranks"
 )
 
 // UUID is that of the first card of both stand-ins.
@@ -32,6 +33,7 @@ func Install(t *testing.T, macros ...string) Card {
 	t.Helper()
 	c := Card{Path: build(t, "card.c", macros), Cache: t.TempDir(), log: filepath.Join(t.TempDir(), "calls")}
 	t.Setenv("GODALI_CUDA_LIBRARY", c.Path)
+	t.Setenv("GODALI_NCCL_LIBRARY", c.Path)
 	t.Setenv("FAKE_CARD_LOG", c.log)
 	t.Setenv("XDG_CACHE_HOME", c.Cache)
 	return c
@@ -58,6 +60,7 @@ func build(t *testing.T, source string, macros []string) string {
 	t.Helper()
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, csrc.Headers))
+	require.NoError(t, os.CopyFS(dir, ranks.Headers))
 	require.NoError(t, os.CopyFS(dir, sources))
 	compiler, err := exec.CommandContext(t.Context(), "go", "env", "CC").Output()
 	require.NoError(t, err)

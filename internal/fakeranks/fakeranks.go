@@ -88,10 +88,7 @@ func (l link) Sum(values []float32) error {
 	return err
 }
 
-func (l link) Leave() error {
-	_, err := exchange(l, []bool{}, 0)
-	return err
-}
+func (link) Leave() {}
 
 // Abort fails the next exchange of every rank.
 func (l link) Abort(int) {

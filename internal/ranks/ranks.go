@@ -39,7 +39,7 @@ type Link interface {
 	Max(value int32, patience time.Duration) (int32, error)
 	Broadcast(data []byte, from int) error
 	Sum(values []float32) error
-	Leave() error
+	Leave()
 	Abort(status int)
 }
 
@@ -73,8 +73,8 @@ func (g *Group) Place() Place {
 // Leads reports whether this is rank 0, the one that writes and logs.
 func (g *Group) Leads() bool { return g.Place().Rank == 0 }
 
-// Reports says whether it falls to this rank to show the error that [Group.Agree] gave.
-func (g *Group) Reports() bool { return g.Leads() || g.lost }
+// Lost reports whether this rank has failed and could not tell the others.
+func (g *Group) Lost() bool { return g != nil && g.lost }
 
 // The kinds of vote, of which the largest wins.
 const (
@@ -222,7 +222,21 @@ func (g *Group) Sum(values []float32, flag bool) (bool, error) {
 // Close leaves the job, with the status that the process is about to exit with. If this rank
 // has failed and the others do not know, it ends every rank with that status, and does not return.
 func (g *Group) Close(status int) {
-	if g != nil && (g.lost || status != 0 && g.failed == nil || g.link.Leave() != nil) {
+	switch {
+	case g == nil:
+	case g.lost || status != 0 && g.failed == nil || !g.allDone():
 		g.link.Abort(cmp.Or(status, 1))
+	default:
+		g.link.Leave()
 	}
+}
+
+// allDone waits for the others to have had their say, because a launcher ends the job at the first bad status.
+func (g *Group) allDone() bool {
+	var wait time.Duration
+	if g.failed != nil {
+		wait = patience
+	}
+	_, err := g.link.Max(no, wait)
+	return err == nil
 }

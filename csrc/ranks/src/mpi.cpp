@@ -87,12 +87,7 @@ const char* sum(float* values, int64_t n) {
   return nullptr;
 }
 
-// A launcher ends the job when one rank exits with an error, so none leaves before all have had their say.
-const char* leave() {
-  int32_t nothing = 0;
-  if (const char* error = max(&nothing, 0)) return error;
-  return MPI_Finalize() == MPI_SUCCESS ? nullptr : "MPI_Finalize failed";
-}
+void leave() { MPI_Finalize(); }
 
 void abort_job(int32_t status) { MPI_Abort(MPI_COMM_WORLD, status); }
 

@@ -71,7 +71,7 @@ const char* await_sums() {
   return follow(group.compute, group.sums, group.summed);
 }
 
-// ncclCommDestroy may wait for the other ranks, and one that has failed must not.
+// ncclCommDestroy would wait for a sum that a failed card will never finish.
 void leave() {
   if (group.ranks) ncclCommAbort(group.ranks);
   if (group.summed) cudaEventDestroy(group.summed);

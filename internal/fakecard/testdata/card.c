@@ -1,10 +1,11 @@
 // A back end whose operators only write their names to $FAKE_CARD_LOG, and fail if $FAKE_CARD_FAILS names
-// them.
+// them. It stands in for the NCCL library too.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "godali.h"
+#include "ranks.h"
 
 #ifndef ABI
 #define ABI GD_ABI_VERSION
@@ -75,5 +76,20 @@ const gd_backend* gd_cuda_backend(void) {
   static const gd_backend table = {
       ABI,  open_card,   nothing,   error,     alloc,         release,    upload,    download,
       sync, begin_graph, end_graph, run_graph, release_graph, push_range, pop_range, GD_OPERATORS(ENTRY)};
+  return &table;
+}
+
+void* gd_cuda_stream(gd_device* d) { return d; }
+
+static const char* new_id(char* id) { return memset(id, -7, GD_NCCL_ID_BYTES), NULL; }
+static const char* join(const char* id, int32_t rank, int32_t size, int32_t ordinal, void* stream) {
+  return id[GD_NCCL_ID_BYTES - 1] == (char)-7 && ordinal == rank && stream == &message ? NULL : "bad join";
+}
+static const char* start_sum(uintptr_t values, int64_t count) { return called("sum") ? message : NULL; }
+static const char* await_sums(void) { return called("await") ? message : NULL; }
+static void leave(void) { called("leave"); }
+
+const gd_nccl* gd_nccl_table(void) {
+  static const gd_nccl table = {GD_RANKS_VERSION, new_id, join, start_sum, await_sums, leave};
   return &table;
 }
