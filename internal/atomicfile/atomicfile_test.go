@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -113,4 +114,32 @@ func TestWriteDirToWorkingFolder(t *testing.T) {
 	require.NoError(t, WriteDir(".", folder("one")))
 	require.NoError(t, WriteDir(".", folder("two")))
 	assert.Equal(t, "two", read(t, "weights"))
+}
+
+func TestWhatAKillLeftIsSweptAndALiveWriterIsNot(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"out+A", "model+A/weights", "other+A"} {
+		require.NoError(t, Write(stagingPrefix+name, text("half")))
+	}
+	require.NoError(t, Write("out", func(w io.Writer) error {
+		return errors.Join(Write("out", text("first")), text("second")(w))
+	}))
+	require.NoError(t, WriteDir("model", func(dir string) error {
+		assert.FileExists(t, stagingPrefix+"other+A")
+		Sweep(".")
+		return folder("one")(dir)
+	}))
+	assert.Equal(t, "second", read(t, "out"))
+	names, err := filepath.Glob("*")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"model", "out"}, names)
+}
+
+func TestWriteKeepsTheMode(t *testing.T) {
+	path := filepath.Join(t.TempDir(), strings.Repeat("ü", 127))
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, Write(path, text("x")))
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode())
 }

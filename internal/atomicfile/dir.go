@@ -1,7 +1,6 @@
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,9 +13,6 @@ import (
 	"github.com/godali/godali/internal/fault"
 )
 
-// stagingPrefix starts the name of a folder that is still being filled.
-const stagingPrefix = ".godali-partial-"
-
 // WriteDir has fill build a folder aside, then swaps it in at path. It refuses
 // to replace a folder that holds a name which fill did not write, unless it is among
 // those that an earlier output may have had. The working folder and mount points cannot
@@ -27,27 +23,36 @@ func WriteDir(path string, fill func(tmpDir string) error, earlier ...string) er
 		return err
 	}
 	parent := stagingParent(target)
-	tmp := filepath.Join(parent, stagingPrefix+rand.Text())
-	if err := os.MkdirAll(tmp, 0o777); err != nil {
+	partial, err := newPartial(parent, target, func(tmp string) (*os.File, error) {
+		if err := os.Mkdir(tmp, 0o777); err != nil {
+			return nil, err
+		}
+		return os.Open(tmp)
+	})
+	if err != nil {
 		return cannotWrite(path, err)
 	}
-	defer func() { _ = os.RemoveAll(tmp) }()
+	tmp := partial.Name()
+	defer func() { _ = errors.Join(os.RemoveAll(tmp), partial.Close()) }()
 	if err := fill(tmp); err != nil {
+		if reason := diskFault(err); reason != nil && strings.Contains(err.Error(), tmp) { // a name that the user will never see
+			return cannotWrite(path, reason)
+		}
 		return err
 	}
 	names, err := syncEntries(tmp)
 	if err != nil {
-		return err
+		return cannotWrite(path, err)
 	}
 	if err := CheckDir(path, slices.Concat(names, earlier)...); err != nil {
 		return err
 	}
 	if parent != target {
-		return swap(tmp, target)
+		return cannotWrite(path, swap(tmp, target))
 	}
 	for _, name := range names {
 		if err := swap(filepath.Join(tmp, name), filepath.Join(target, name)); err != nil {
-			return err
+			return cannotWrite(path, err)
 		}
 	}
 	for _, name := range earlier {

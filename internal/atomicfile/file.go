@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/godali/godali/internal/fault"
@@ -36,25 +35,25 @@ func Write(path string, write func(io.Writer) error) error {
 		if err != nil {
 			return cannotWrite(path, err)
 		}
-		return errors.Join(buffered(f, write), f.Close())
+		return errors.Join(buffered(f, path, write), f.Close())
 	}
-	dir := filepath.Dir(target)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return cannotWrite(path, err)
-	}
-	f, err := renameio.NewPendingFile(target,
-		renameio.WithTempDir(dir), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	f, err := newPartial(filepath.Dir(target), target, func(tmp string) (*os.File, error) {
+		return os.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	})
 	if err != nil {
 		return cannotWrite(path, err)
 	}
-	defer func() { _ = f.Cleanup() }()
-	if err := buffered(f, write); err != nil {
+	defer func() { _ = errors.Join(os.Remove(f.Name()), f.Close()) }() // Sync reports what Close would
+	if old, err := os.Stat(target); err == nil {
+		_ = f.Chmod(old.Mode().Perm()) // not every file system has modes
+	}
+	if err := buffered(f, path, write); err != nil {
 		return err
 	}
-	if err := f.CloseAtomicallyReplace(); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
+	if err = f.Sync(); err == nil {
+		err = os.Rename(f.Name(), target)
 	}
-	return nil
+	return cannotWrite(path, err)
 }
 
 // WriteJSON is [Write] for a value as indented JSON.
@@ -155,18 +154,45 @@ func checkFolder(path, dir string) error {
 	}
 }
 
-func buffered(w io.Writer, write func(io.Writer) error) error {
-	buf := bufio.NewWriterSize(w, 256<<10)
+func buffered(f *os.File, path string, write func(io.Writer) error) error {
+	buf := bufio.NewWriterSize(namedWriter{f, path}, 256<<10)
 	if err := write(buf); err != nil {
 		return err
 	}
 	return buf.Flush()
 }
 
-// cannotWrite blames the path, unless the disk is at fault.
+// A namedWriter's errors name the path that was asked for, whatever file stands in for it.
+type namedWriter struct {
+	f    *os.File
+	path string
+}
+
+func (w namedWriter) Write(p []byte) (int, error) {
+	n, err := w.f.Write(p)
+	return n, cannotWrite(w.path, err)
+}
+
+// cannotWrite blames the path, unless the disk is at fault or err is nil.
 func cannotWrite(path string, err error) error {
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EIO) {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	if diskFault(err) != nil || errors.Is(err, unix.EPIPE) {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return fault.Input("cannot write %s: %w", path, err)
+}
+
+// diskFault returns the system's reason, if err is that of a disk which is full or broken.
+func diskFault(err error) error {
+	for _, reason := range []error{unix.ENOSPC, unix.EDQUOT, unix.EFBIG, unix.EIO} {
+		if errors.Is(err, reason) {
+			return reason
+		}
+	}
+	return nil
 }

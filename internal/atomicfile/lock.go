@@ -3,7 +3,6 @@ package atomicfile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -14,14 +13,18 @@ import (
 )
 
 // TryLock takes the lock that the file at path stands for, unless another run has it. Close it in either case.
+// It makes missing parent folders.
 func TryLock(ctx context.Context, path string) (lock *flock.Flock, locked bool, err error) {
 	lock = flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	switch locked, err = lock.TryLock(); {
+	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		locked, err = lock.TryLock()
+	}
+	switch {
 	case errors.Is(err, syscall.ENOSYS), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.ENOTSUP):
 		progress.Warnf(ctx, "the file system of %s has no locks; do not start a second run there", filepath.Dir(path))
 		return lock, true, nil
 	case err != nil:
-		return nil, false, fmt.Errorf("cannot lock %s: %w", filepath.Dir(path), err)
+		return nil, false, cannotWrite(filepath.Dir(path), err)
 	}
 	return lock, locked, nil
 }
