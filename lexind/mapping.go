@@ -125,12 +125,14 @@ func checkMappable(source, target *vectors.Vectors) error {
 // A mapper holds both languages' normalised vectors on a device, a word a row.
 type mapper struct {
 	*session
-	x, y   native.Matrix
-	random *rand.Rand
+	x, y      native.Matrix
+	random    *rand.Rand
+	generator *rand.PCG // of random
 }
 
 func (s *session) newMapper(sources, targets space, randomSeed uint64) (mapper, error) {
-	p := mapper{s, s.upload(sources), s.upload(targets), rand.New(rand.NewPCG(randomSeed, 0))}
+	generator := rand.NewPCG(randomSeed, 0)
+	p := mapper{s, s.upload(sources), s.upload(targets), rand.New(generator), generator}
 	if !s.normalise(p.x) || !s.normalise(p.y) {
 		return p, errors.New("the vectors of one language all point the same way, so they cannot be mapped: train them on more text")
 	}
@@ -149,14 +151,14 @@ func (p mapper) solve(o MapOptions, seed []match) (w, targetW native.Matrix, err
 	rounds, attempts := cmp.Or(o.Refinements, DefaultRefinements), cmp.Or(o.Attempts, DefaultAttempts)
 	switch {
 	case o.Method == Adversarial:
-		w, err = p.attempt(attempts, func() native.Matrix { return p.refine(p.adversarial(), rounds) })
+		w, err = p.attempt(Adversarial, attempts, func() native.Matrix { return p.refine(p.adversarial(), rounds) })
 	case o.Method != SelfLearning:
 		w = p.refine(p.procrustes(seed), rounds)
 	case seed != nil:
 		w = p.selfLearn(seed, 1)
 	default:
 		alike := p.alikeInStructure()
-		w, err = p.attempt(attempts, func() native.Matrix { return p.selfLearn(alike, firstKeep) })
+		w, err = p.attempt(SelfLearning, attempts, func() native.Matrix { return p.selfLearn(alike, firstKeep) })
 	}
 	if o.Method == SelfLearning && cmp.Or(err, p.err()) == nil {
 		dictionary, _ := p.bothWays(w, learningWords, 1)

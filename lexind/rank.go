@@ -53,8 +53,17 @@ func Rank(ctx context.Context, dev *native.Device, e Evidence) (Lexicon, error) 
 		r.findLookalikes()
 		task := progress.Start(ctx, "ranking translations", rankingRounds, "rounds")
 		defer task.Done()
-		for round := 1; round <= rankingRounds && err == nil && s.err() == nil; round++ {
-			err = r.round(round == rankingRounds)
+		var done int64
+		if s.load("ranking", r.state(&done)) {
+			progress.Logf(ctx, "resuming after round %d", done)
+			task.Resume(done)
+		}
+		for done < rankingRounds && s.err() == nil {
+			done++
+			if err = r.round(done == rankingRounds); err != nil {
+				break
+			}
+			s.keep("ranking", r.state(&done))
 			task.Add(1)
 		}
 		return err

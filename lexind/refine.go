@@ -69,12 +69,15 @@ const (
 var ErrNotConverged = errors.New("the mapping did not converge")
 
 // attempt repeats a method without a seed until it converges.
-func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matrix, error) {
+func (p mapper) attempt(name Method, attempts int, method func() native.Matrix) (native.Matrix, error) {
 	if min(p.x.Rows(), p.y.Rows()) < leastWords {
 		return native.Matrix{}, fault.Input("mapping without a seed needs at least %d words of each language", leastWords)
 	}
 	var earlier []trial
-	for i := 1; i <= attempts && p.err() == nil; i++ {
+	if p.load(string(name), p.attemptsState(&earlier)) {
+		progress.Logf(p.ctx, "resuming after attempt %d", len(earlier))
+	}
+	for i := len(earlier) + 1; i <= attempts && p.err() == nil; i++ {
 		t := p.try(method())
 		if p.err() != nil {
 			break
@@ -94,6 +97,7 @@ func (p mapper) attempt(attempts int, method func() native.Matrix) (native.Matri
 			return best.w, nil
 		}
 		earlier = append(earlier, t)
+		p.keep(string(name), p.attemptsState(&earlier))
 	}
 	return native.Matrix{}, fmt.Errorf("%w in %d attempt(s): give a seed lexicon, "+
 		"try self-learning or more attempts, or train the vectors on more text of one kind", ErrNotConverged, attempts)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/native"
 )
 
@@ -87,17 +88,36 @@ func (s *session) search(label string, x, y party) {
 	cells := s.blockProducts / float64(max(d, 128))
 	height := evenPart(m, max(math.Sqrt(cells), cells/float64(n)))
 	width := evenPart(n, cells/float64(height))
+	across := (n + width - 1) / width
+	blocks, next := (m+height-1)/height*across, int64(0)
+	name, state := s.searchName(blocks, x, y), searchState(&next, x, y)
+	if name != "" {
+		s.load(name, state)
+	}
 	allX, allY := s.block(x), s.block(y)
-	for i := 0; i < m; i += height {
-		for j := 0; j < n && s.err() == nil; j += width {
+	done(min(int64(m), next/int64(across)*int64(height)) * int64(n))
+	for stopped := false; int(next) < blocks && !stopped; {
+		if stopped = s.err() != nil; !stopped {
+			i, j := int(next)/across*height, int(next)%across*width
 			a, b := part(allX, i, min(i+height, m)), part(allY, j, min(j+width, n))
 			s.Neighbours(a, b)
 			_ = s.Sync() // s.err has it
 			done(int64(a.Vectors.Rows()) * int64(b.Vectors.Rows()))
+			next++
+		}
+		if name != "" && (int(next) == blocks || resume.Due(s.ctx)) {
+			s.collect(x.lists, allX)
+			s.collect(y.lists, allY)
+			s.save(name, state)
+			stopped = s.err() != nil
 		}
 	}
 	s.collect(x.lists, allX)
 	s.collect(y.lists, allY)
+	if s.err() != nil { // callers may follow the ids
+		clear(x.lists.ids)
+		clear(y.lists.ids)
+	}
 }
 
 // evenPart is a multiple of 4 that cuts n into nearly equal parts of at most about `most`.
@@ -121,9 +141,6 @@ func (s *session) collect(l lists, b native.NeighbourBlock) {
 	if l.k > 0 {
 		s.Floats(b.Scores, l.scores)
 		s.Ints(b.IDs, l.ids)
-	}
-	if s.err() != nil {
-		clear(l.ids) // callers may follow them
 	}
 }
 

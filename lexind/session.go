@@ -14,6 +14,7 @@ import (
 type session struct {
 	*native.Stream
 	ctx     context.Context
+	failed  error // in saving or restoring a state
 	threads int
 	buffers []*native.Buffer
 	// blockProducts is how many multiplications one search of two blocks makes: half a second's worth, or
@@ -23,15 +24,18 @@ type session struct {
 }
 
 func run(ctx context.Context, dev *native.Device, f func(*session) error) error {
+	var failed error
 	err := dev.Run(func(stream *native.Stream) error {
 		s := &session{Stream: stream, ctx: ctx, threads: dev.Info().Threads, blockProducts: 4e11}
 		defer s.scope()()
-		return f(s)
+		err := f(s)
+		failed = s.failed
+		return err
 	})
-	return cmp.Or(ctx.Err(), err) // what fails after a cancellation is its doing
+	return cmp.Or(failed, ctx.Err(), err) // what fails after a cancellation is its doing
 }
 
-func (s *session) err() error { return cmp.Or(s.Err(), s.ctx.Err()) }
+func (s *session) err() error { return cmp.Or(s.Err(), s.failed, s.ctx.Err()) }
 
 // scope returns a function that frees the matrices made since.
 func (s *session) scope() func() {

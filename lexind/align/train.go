@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 )
 
 var (
@@ -31,16 +32,31 @@ type trainer struct {
 }
 
 func (t *trainer) train(ctx context.Context) (*model, error) {
-	m, err := t.estimate(ctx, countDiagonal)
-	for _, w := range jumpSchedule {
-		if err != nil {
-			break
+	const name = "alignment"
+	m, rounds := new(model), int64(0)
+	state := func(f *resume.File) {
+		resume.Value(f, &rounds)
+		resume.Slices(f, &m.links)
+		resume.Slice(f, &m.source)
+		resume.Slice(f, &m.target)
+	}
+	found, err := resume.Load(ctx, name, state)
+	if found {
+		progress.Logf(ctx, "resuming after round %d", rounds)
+		t.task.Resume(rounds * int64(t.text.len()))
+	}
+	for err == nil && rounds <= int64(len(jumpSchedule)) {
+		count := countDiagonal
+		if rounds > 0 {
+			count = func(p *pairing, counts *tally) {
+				p.infer(m, jumpSchedule[rounds-1])
+				countAgreed(p, counts)
+			}
 		}
-		previous := m
-		m, err = t.estimate(ctx, func(p *pairing, counts *tally) {
-			p.infer(previous, w)
-			countAgreed(p, counts)
-		})
+		if m, err = t.estimate(ctx, count); err == nil {
+			rounds++
+			err = resume.Keep(ctx, name, state)
+		}
 	}
 	return m, err
 }

@@ -7,8 +7,10 @@ import (
 	"context"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 	_ "github.com/godali/godali/native/conformance" // checks a card on its first use
@@ -95,22 +97,58 @@ func (m *model) initialise(s *native.Stream, words subwords, o Options) {
 }
 
 func (m *model) train(ctx context.Context, s *native.Stream, batches *sampler) error {
-	total, read := int64(len(batches.ids))*int64(batches.options.Epochs), int64(0)
+	const name = "vectors"
+	total, last := int64(len(batches.ids))*int64(batches.options.Epochs), batch{next: batches.place}
+	state := m.state(s, &last)
+	if found, err := resume.Load(ctx, name, state); err != nil {
+		return err
+	} else if found {
+		progress.Logf(ctx, "resuming after %d of %d words", last.read, total)
+	}
+	batches.place = last.next
 	task := progress.Start(ctx, "training word vectors", total, "words")
 	defer task.Done()
+	task.Resume(last.read)
 	for b := range ahead(batches.batches()) {
-		if err := cmp.Or(s.Err(), ctx.Err()); err != nil {
-			return err
-		}
 		s.SetCentres(m.Centres, b.centres)
 		s.SetInts(m.Negatives, b.negatives)
-		s.SetFloats(m.Rate, []float32{float32(batches.options.Rate * float64(total-read) / float64(total))})
+		s.SetFloats(m.Rate, []float32{float32(batches.options.Rate * float64(total-last.read) / float64(total))})
 		s.Skipgram(m.Skipgram)
-		task.Add(b.read - read)
-		read = b.read
+		task.Add(b.read - last.read)
+		last = b
+		if err := cmp.Or(s.Err(), resume.Keep(ctx, name, state)); err != nil {
+			return err
+		}
 	}
-	task.Add(total - read)
+	task.Add(total - last.read)
 	return s.Err()
+}
+
+// state is the model, and the place after the last batch that it learnt from.
+func (m *model) state(s *native.Stream, last *batch) resume.State {
+	return func(f *resume.File) {
+		resume.Value(f, &last.read)
+		resume.Value(f, &last.next.rng)
+		resume.Slice(f, &last.next.shuffles)
+		resume.Value(f, &last.next.taken)
+		resume.Value(f, &last.next.passed)
+		resume.Slice(f, &last.next.rest)
+		const step = 4096
+		var values []float32
+		for _, matrix := range []native.Matrix{m.Inputs, m.Outputs, m.Squares} {
+			for first := 0; first < matrix.Rows(); first += step {
+				rows := matrix.RowRange(first, min(first+step, matrix.Rows()))
+				if n := rows.Rows() * rows.Cols(); !f.Loading() {
+					values = slices.Grow(values[:0], n)[:n]
+					s.Floats(rows, values)
+				}
+				if resume.Slice(f, &values); f.Loading() {
+					s.SetFloats(rows, values)
+				}
+			}
+		}
+		f.Fail(s.Err())
+	}
 }
 
 // ahead prepares the next batches while the device works.
