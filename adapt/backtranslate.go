@@ -11,6 +11,7 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/engine"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/lexind"
 )
 
@@ -114,7 +115,7 @@ func (r *run) backTranslate(ctx context.Context, reverse any, beam int, open fun
 				if report.Figures = (figures{"pairs": float64(pairs)}); err != nil {
 					return err
 				}
-				return r.translateLines(ctx, model, text, pairs, o, source, report)
+				return r.translateLines(resume.With(ctx, dir), model, text, pairs, o, source, report)
 			})
 			return errors.Join(err, os.RemoveAll(filepath.Join(dir, modelName)))
 		},

@@ -12,6 +12,7 @@ import (
 	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/metric"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 )
 
 const sampleCount = 10
@@ -91,7 +92,7 @@ func (r *run) translate(ctx context.Context, name string, model artifact, source
 		name: name, version: 1, inputs: inputs, outputs: []string{output},
 		build: func(dir string, report *Stage) error {
 			return atomicfile.Write(filepath.Join(dir, output), func(w io.Writer) error {
-				return r.translateLines(ctx, model, readLines(ctx, source), source.lines, o, w, report)
+				return r.translateLines(resume.With(ctx, dir), model, readLines(ctx, source), source.lines, o, w, report)
 			})
 		},
 	})

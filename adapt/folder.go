@@ -37,6 +37,7 @@ type folder struct {
 
 type publication struct {
 	Hash    string   `json:"hash"`
+	Earlier string   `json:"earlier,omitempty"` // the hash of the copy that it is about to replace
 	Entries []string `json:"entries,omitempty"` // of a folder
 }
 
@@ -44,20 +45,18 @@ type publication struct {
 // If another run has the lock, it waits or is refused.
 func openFolder(ctx context.Context, dir string, results []string, wait bool) (*folder, error) {
 	f := &folder{dir: dir}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, fault.Input("cannot write %s: %w", dir, err)
-	}
 	lock, locked, err := tryLock(ctx, dir)
 	if err == nil && !locked && wait {
 		progress.Logf(ctx, "waiting for the run that is using %s", dir)
 		locked, err = lock.TryLockContext(ctx, time.Second/4)
 	}
 	if err != nil {
-		return nil, fault.Input("%w", err)
+		return nil, err
 	}
 	if f.lock = lock; !locked {
 		return nil, fault.Input("another run is using %s; wait for it, or choose another --out", dir)
 	}
+	atomicfile.Sweep(dir)
 	if err := f.claim(results); err != nil {
 		f.close()
 		return nil, err
@@ -117,14 +116,18 @@ func (f *folder) publish(ctx context.Context, name string, a artifact) error {
 	if err := f.checkOurs(name); err != nil {
 		return err
 	}
-	if current, err := newArtifact(f.path(name)); err == nil && current.Hash == a.Hash && f.manifest.Results[name].Hash == a.Hash {
+	current, _ := newArtifact(f.path(name))
+	if current.Hash == a.Hash && f.manifest.Results[name].Hash == a.Hash {
 		return nil
 	}
-	if err := f.setAsideIfChanged(ctx, name); err != nil {
+	if err := f.setAsideIfChanged(ctx, name, current); err != nil {
 		return err
 	}
-	// The manifest goes first: after a crash the old copy then looks changed, not foreign.
+	// The manifest goes first and knows both copies, so that whichever a crash leaves is ours.
 	published := publication{Hash: a.Hash, Entries: f.manifest.Results[name].Entries} // a model of another kind has other files
+	if exists(f.path(name)) {
+		published.Earlier = current.Hash
+	}
 	entries, _ := folderEntries(a.path)
 	for _, e := range entries {
 		if !slices.Contains(published.Entries, e.Name()) {
@@ -135,7 +138,12 @@ func (f *folder) publish(ctx context.Context, name string, a artifact) error {
 	if err := f.saveManifest(); err != nil {
 		return err
 	}
-	return copyPath(f.path(name), a.path, published.Entries...)
+	if err := copyPath(f.path(name), a.path, published.Entries...); err != nil || published.Earlier == "" {
+		return err
+	}
+	published.Earlier = ""
+	f.manifest.Results[name] = published
+	return f.saveManifest()
 }
 
 // withdraw removes a file that an earlier run published and this one does not make. Its stage keeps it.
@@ -143,7 +151,8 @@ func (f *folder) withdraw(ctx context.Context, name string) error {
 	if _, ok := f.manifest.Results[name]; !ok {
 		return nil
 	}
-	if err := f.setAsideIfChanged(ctx, name); err != nil {
+	current, _ := newArtifact(f.path(name))
+	if err := f.setAsideIfChanged(ctx, name, current); err != nil {
 		return err
 	}
 	if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -154,8 +163,8 @@ func (f *folder) withdraw(ctx context.Context, name string) error {
 }
 
 // setAsideIfChanged keeps, under another name, a result that was edited or damaged after it was published.
-func (f *folder) setAsideIfChanged(ctx context.Context, name string) error {
-	if current, err := newArtifact(f.path(name)); !exists(f.path(name)) || err == nil && current.Hash == f.manifest.Results[name].Hash {
+func (f *folder) setAsideIfChanged(ctx context.Context, name string, current artifact) error {
+	if p := f.manifest.Results[name]; !exists(f.path(name)) || current.Hash != "" && (current.Hash == p.Hash || current.Hash == p.Earlier) {
 		return nil
 	}
 	aside := f.path(name + ".changed")

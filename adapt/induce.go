@@ -9,6 +9,7 @@ import (
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/lexind/align"
 	"github.com/godali/godali/lexind/embed"
@@ -40,7 +41,7 @@ func (r *run) induce(ctx context.Context) (_ artifact, err error) {
 	if r.Train == "" {
 		inputs = append(inputs, r.glossary)
 	}
-	return r.lexiconStage(ctx, "lexicon", inputs, func() (lexind.Lexicon, error) {
+	return r.lexiconStage(ctx, "lexicon", inputs, func(ctx context.Context) (lexind.Lexicon, error) {
 		var spaces [2]*vectors.Vectors
 		for side := range spaces {
 			if spaces[side], err = vectors.Read(ctx, files[side][0].path, 0); err != nil {
@@ -112,7 +113,7 @@ func (r *run) align(ctx context.Context, pairs *parallel) ([]artifact, error) {
 	return r.do(ctx, stage{
 		name: "align", version: 1, inputs: []any{pairs, r.splitters}, outputs: names,
 		build: func(dir string, report *Stage) error {
-			alignment, err := align.Train(ctx, r.readWordPairs(ctx, pairs), align.Options{Threads: r.dev.Info().Threads})
+			alignment, err := align.Train(resume.With(ctx, dir), r.readWordPairs(ctx, pairs), align.Options{Threads: r.dev.Info().Threads})
 			if err != nil {
 				return err
 			}
@@ -133,7 +134,7 @@ func (r *run) vectors(ctx context.Context, side int) ([]artifact, error) {
 	return r.do(ctx, stage{
 		name: "vectors-" + r.Langs[side], version: 2, inputs: []any{texts, r.splitters[side], o}, outputs: names,
 		build: func(dir string, report *Stage) error {
-			v, err := embed.Train(ctx, r.dev, r.readWords(ctx, side, texts...), o)
+			v, err := embed.Train(resume.With(ctx, dir), r.dev, r.readWords(ctx, side, texts...), o)
 			if err != nil {
 				return err
 			}

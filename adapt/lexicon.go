@@ -12,6 +12,7 @@ import (
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/lexind"
 )
@@ -42,7 +43,7 @@ func (r *run) lexicon(ctx context.Context) (*artifact, error) {
 
 // shareOf keeps the rows of a random share of the target words (Hu et al. 2019, section 3.5). A larger share holds a smaller one.
 func (r *run) shareOf(ctx context.Context, lexicon artifact) (artifact, error) {
-	return r.lexiconStage(ctx, "lexicon-share", []any{lexicon, r.LexiconShare, r.Seed}, func() (lexind.Lexicon, error) {
+	return r.lexiconStage(ctx, "lexicon-share", []any{lexicon, r.LexiconShare, r.Seed}, func(ctx context.Context) (lexind.Lexicon, error) {
 		rows, err := readLexicon(ctx, lexicon.path)
 		rows = slices.DeleteFunc(rows, func(e lexind.Entry) bool { return float64(scatter(e.Target, r.Seed))/(1<<64) >= r.LexiconShare })
 		if err == nil && len(rows) == 0 {
@@ -54,7 +55,7 @@ func (r *run) shareOf(ctx context.Context, lexicon artifact) (artifact, error) {
 
 // withGlossary puts the glossary first, in place of every row that has one of its source or target words.
 func (r *run) withGlossary(ctx context.Context, lexicon artifact) (artifact, error) {
-	return r.lexiconStage(ctx, "glossary", []any{lexicon, r.glossary}, func() (rows lexind.Lexicon, err error) {
+	return r.lexiconStage(ctx, "glossary", []any{lexicon, r.glossary}, func(ctx context.Context) (rows lexind.Lexicon, err error) {
 		if lexicon.path != "" {
 			if rows, err = readLexicon(ctx, lexicon.path); err != nil {
 				return nil, err
@@ -68,11 +69,11 @@ func (r *run) withGlossary(ctx context.Context, lexicon artifact) (artifact, err
 	})
 }
 
-func (r *run) lexiconStage(ctx context.Context, name string, inputs []any, build func() (lexind.Lexicon, error)) (artifact, error) {
+func (r *run) lexiconStage(ctx context.Context, name string, inputs []any, build func(context.Context) (lexind.Lexicon, error)) (artifact, error) {
 	return r.doOne(ctx, stage{
 		name: name, version: 1, inputs: inputs, outputs: []string{lexiconName},
 		build: func(dir string, report *Stage) error {
-			lexicon, err := build()
+			lexicon, err := build(resume.With(ctx, dir))
 			if err != nil {
 				return err
 			}

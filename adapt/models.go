@@ -14,6 +14,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/native"
 )
 
@@ -203,13 +204,14 @@ func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.L
 	defer m.Close()
 	task := progress.Start(ctx, "translating", count, "lines")
 	defer task.Done()
-	_, err = writeLines(w, filter(m.Translate(ctx, lines, o), func(string) bool { task.Add(1); return true }))
+	translated := resume.Lines(ctx, lines, func(rest corpus.Lines) corpus.Lines { return m.Translate(ctx, rest, o) })
+	_, err = writeLines(w, filter(translated, func(string) bool { task.Add(1); return true }))
 	return err
 }
 
 func (r *run) train(ctx context.Context, o gonmt.TrainOptions, dir string, report *Stage) error {
-	o.Langs, o.Seed, o.Out = r.Langs, r.Seed, filepath.Join(dir, modelName)
-	summary, err := engine.Train(ctx, r.dev, r.Preset, o)
+	o.Langs, o.Seed, o.Out, o.KeepCheckpoints = r.Langs, r.Seed, filepath.Join(dir, modelName), true
+	summary, err := engine.Train(resume.With(ctx, dir), r.dev, r.Preset, o)
 	report.Precision, report.Figures = summary.Precision, summary.Figures
 	return err
 }

@@ -14,8 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 )
 
 const (
@@ -41,6 +43,7 @@ type stage struct {
 	inputs  []any // every artifact and setting that the result depends on
 	outputs []string
 	// build writes the outputs into dir, and fills in the figures and precision of report.
+	// Long work goes under resume.With(ctx, dir).
 	build func(dir string, report *Stage) error
 }
 
@@ -78,6 +81,7 @@ func (r *run) do(ctx context.Context, s stage) ([]artifact, error) {
 			return nil, r.shelf.failed[dir]
 		}
 	}
+	tidy(dir)
 	report.Name, report.Folder = s.name, r.relative(dir)
 	if !slices.ContainsFunc(r.report.Stages, func(s Stage) bool { return s.Folder == report.Folder }) {
 		if report.Reused {
@@ -86,6 +90,12 @@ func (r *run) do(ctx context.Context, s stage) ([]artifact, error) {
 		r.report.Stages = append(r.report.Stages, report)
 	}
 	return outputs, nil
+}
+
+// tidy removes what a finished stage kept in order to resume, and what kills left. What it cannot remove does no harm.
+func tidy(dir string) {
+	_, _ = resume.Clear(dir), os.RemoveAll(filepath.Join(dir, modelName+gonmt.CheckpointsSuffix))
+	atomicfile.Sweep(dir)
 }
 
 // relative returns a path as seen from the run's folder.
@@ -100,9 +110,6 @@ func (r *run) relative(path string) string {
 
 // makeOnce builds a stage under its lock. If another run holds that, it waits and takes that run's result.
 func (s stage) makeOnce(ctx context.Context, dir, device string) ([]artifact, Stage, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, Stage{}, err
-	}
 	lock, locked, err := tryLock(progress.With(ctx, io.Discard), dir)
 	if err != nil {
 		return nil, Stage{}, err
@@ -126,7 +133,7 @@ func (s stage) makeOnce(ctx context.Context, dir, device string) ([]artifact, St
 		}
 	}
 	progress.Logf(ctx, "[%s] started", s.name)
-	outputs, report, err := s.make(dir, Stage{Name: s.name, Device: device})
+	outputs, report, err := s.make(ctx, dir, Stage{Name: s.name, Device: device})
 	if err == nil {
 		progress.Logf(ctx, "[%s] done in %.1f s", s.name, report.Seconds)
 	}
@@ -142,12 +149,12 @@ func (r *run) doOne(ctx context.Context, s stage) (artifact, error) {
 	return outputs[0], nil
 }
 
-func (s stage) make(dir string, report Stage) ([]artifact, Stage, error) {
-	start := time.Now()
-	if err := s.build(dir, &report); err != nil {
+func (s stage) make(ctx context.Context, dir string, report Stage) ([]artifact, Stage, error) {
+	seconds, err := timed(ctx, dir, func() error { return s.build(dir, &report) })
+	if err != nil {
 		return nil, report, err
 	}
-	report.Seconds, report.PeakMemory = time.Since(start).Seconds(), peakMemory()
+	report.Seconds, report.PeakMemory = seconds, peakMemory()
 	outputs, err := s.hashOutputs(dir)
 	if err != nil {
 		return nil, report, err
@@ -214,11 +221,4 @@ func readJSON(path string, v any) error {
 	return json.Unmarshal(data, v)
 }
 
-func writeJSON(path string, v any) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		enc := json.NewEncoder(w)
-		enc.SetIndent("", "  ")
-		enc.SetEscapeHTML(false)
-		return enc.Encode(v)
-	})
-}
+func writeJSON(path string, v any) error { return atomicfile.WriteJSON(path, v) }

@@ -20,6 +20,9 @@ import (
 	"github.com/godali/godali/native"
 )
 
+// CheckpointsSuffix follows the name of a model's folder in that of the folder which holds its checkpoints.
+const CheckpointsSuffix = ".checkpoints"
+
 const (
 	checkpointVersion = 2
 	checkpointSuffix  = ".safetensors"
@@ -42,21 +45,19 @@ type checkpointState struct {
 	Validated int     `json:"validated"`
 }
 
-func openCheckpoints(out string) (*checkpoints, error) {
+func openCheckpoints(ctx context.Context, out string) (*checkpoints, error) {
 	absolute, err := filepath.Abs(out)
 	if err != nil {
 		return nil, err
 	}
-	c := &checkpoints{dir: absolute + ".checkpoints"}
-	if err := os.MkdirAll(c.dir, 0o777); err != nil {
-		return nil, fault.Input("cannot keep checkpoints: %w", err)
-	}
-	c.lock = flock.New(filepath.Join(c.dir, ".lock"))
-	if locked, err := c.lock.TryLock(); err != nil {
-		return nil, fault.Input("cannot lock %s: %w", c.dir, err)
+	c := &checkpoints{dir: absolute + CheckpointsSuffix}
+	var locked bool
+	if c.lock, locked, err = atomicfile.TryLock(ctx, filepath.Join(c.dir, ".lock")); err != nil {
+		return nil, err
 	} else if !locked {
 		return nil, fault.Input("another run is training %s", out)
 	}
+	atomicfile.Sweep(c.dir)
 	return c, nil
 }
 
@@ -79,10 +80,12 @@ func (c *checkpoints) list() []string {
 	return paths
 }
 
-func (c *checkpoints) keepLatest(n int) {
-	paths := c.list()
-	for _, path := range paths[min(n, len(paths)):] {
-		_ = os.Remove(path) // a leftover does no harm
+// keepOnly removes the run's other checkpoints, among them later ones that were passed over.
+func (c *checkpoints) keepOnly(paths ...string) {
+	for _, path := range c.list() {
+		if !slices.Contains(paths, path) {
+			_ = os.Remove(path) // a leftover does no harm
+		}
 	}
 }
 
@@ -127,9 +130,9 @@ func (c *checkpoints) save(s *native.Stream, t *trainer) error {
 	err = atomicfile.Write(path, func(w io.Writer) error {
 		return safetensors.Write(w, tensors, map[string]string{"godali": string(state)})
 	})
-	if err == nil {
+	if err == nil && path != c.latest {
+		c.keepOnly(c.latest, path)
 		c.latest = path
-		c.keepLatest(2)
 	}
 	return err
 }

@@ -48,6 +48,8 @@ type TrainOptions struct {
 	Seed      uint64
 	// Out is the model folder to write. Until it is, checkpoints stand in Out + ".checkpoints".
 	Out string
+	// KeepCheckpoints leaves them to the caller, who may have more to record before the work is safe.
+	KeepCheckpoints bool
 	// Log, if not nil, gets a JSON object a line as training goes.
 	Log io.Writer
 }
@@ -185,7 +187,7 @@ func trainRank(ctx context.Context, device *native.Device, o TrainOptions) (*Sum
 		if err := checkDestination(o.Out); err != nil {
 			return nil, err
 		}
-		if saves, err = openCheckpoints(o.Out); err != nil {
+		if saves, err = openCheckpoints(ctx, o.Out); err != nil {
 			return nil, err
 		}
 		defer saves.close()
@@ -216,7 +218,9 @@ func trainRank(ctx context.Context, device *native.Device, o TrainOptions) (*Sum
 	if err := t.model.write(o.Out); err != nil {
 		return nil, err
 	}
-	saves.keepLatest(0)
+	if !o.KeepCheckpoints {
+		saves.keepOnly()
+	}
 	summary := t.Summary
 	summary.Seconds = elapsed.Seconds()
 	t.log.write("end", summary)

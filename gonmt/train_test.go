@@ -231,7 +231,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 			require.NoError(t, os.WriteFile(filepath.Join(o.Out, configFile), []byte(`{"model_type": "marian"}`), 0o600))
 		},
 		"another run": func(o *TrainOptions) {
-			held, err := openCheckpoints(o.Out)
+			held, err := openCheckpoints(t.Context(), o.Out)
 			require.NoError(t, err)
 			t.Cleanup(held.close)
 		},

@@ -9,15 +9,12 @@ import (
 
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/native"
 )
 
-const (
-	// reportSteps is how often the host waits for the device, to show the loss and look for divergence.
-	reportSteps = 10
-	// checkpointEvery is the most work that a kill loses. Saving does not change the result.
-	checkpointEvery = 2 * time.Minute
-)
+// reportSteps is how often the host waits for the device, to show the loss and look for divergence.
+const reportSteps = 10
 
 // A trainer is one run of the training loop.
 type trainer struct {
@@ -126,7 +123,7 @@ func (t *trainer) train(ctx context.Context, device *native.Device, saves *check
 			return failed
 		case stop != nil: // no rank leaves before the checkpoint is whole
 			return cmp.Or(t.ranks.Agree(t.save(device, saves)), stop)
-		case !over && time.Since(saved) > checkpointEvery:
+		case !over && time.Since(saved) > 2*resume.Every:
 			if err := t.save(device, saves); err != nil {
 				return err
 			}

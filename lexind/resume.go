@@ -44,7 +44,7 @@ func (s *session) searchName(blocks int, x, y party) string {
 	for _, p := range []party{x, y} {
 		sums := s.zeros(1, p.vectors.Cols())
 		s.ColumnSums(sums, p.vectors)
-		_, _ = fmt.Fprintln(hash, blocks, p.vectors.Rows(), p.lists.k, len(p.penalty), s.get(sums)) // a hash never fails
+		_, _ = fmt.Fprintln(hash, blocks, p.first, p.vectors.Rows(), p.lists.k, len(p.penalty), s.get(sums)) // a hash never fails
 	}
 	return fmt.Sprintf("search-%x", hash.Sum(nil)[:8])
 }
