@@ -175,7 +175,7 @@ func TestOneRanksFailureEndsAll(t *testing.T) {
 		"rank 1: unknown precision":         {1, true, func(o *TrainOptions) { o.Precision = "fp4" }},
 		"disk full":                         {0, false, func(o *TrainOptions) { o.Log = fullDisk{} }},
 		"another run is training": {0, true, func(o *TrainOptions) {
-			if held, err := openCheckpoints(ctx, o.Out); assert.NoError(t, err) {
+			if held, err := openCheckpoints(t.Context(), o.Out); assert.NoError(t, err) {
 				t.Cleanup(held.close)
 			}
 		}},

@@ -25,7 +25,8 @@ const (
 )
 
 // stopTimeout bounds the wait for a command that is stuck, say on a full pipe, after a signal.
-const stopTimeout = time.Minute
+// Slurm kills a job 30 seconds after TERM.
+const stopTimeout = 20 * time.Second
 
 var commands []func() *cobra.Command
 

@@ -64,6 +64,7 @@ func newTrain() *cobra.Command {
 				return err
 			}
 		}
+		text.KeepPipes = o.Base == "" && o.Tokenizer == "" && engine.Neural(preset) // subwords are learnt in a pass of their own
 		corpora := func(names, tags []string) (list []gonmt.Corpus) {
 			for i, name := range names {
 				list = append(list, gonmt.Corpus{Name: name, Pairs: corpus.ReadPairs(ctx, *text, name, o.Langs), Domain: o.Domain})
