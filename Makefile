@@ -40,7 +40,8 @@ test: deps
 
 # Starts a Slurm of its own, which needs root or sudo; see docs/clusters.md.
 test-cluster: deps
-	@$(MAKE) --no-print-directory build
+	.ci/cluster/run --install
+	@$(MAKE) --no-print-directory build mpi
 	.ci/cluster/run
 
 # Needs golangci-lint, clang-format, ruff and mypy on PATH; .ci/run installs them.

@@ -38,6 +38,8 @@ type Experiment struct {
 	OnDev      bool   // score on the dev sets in place of the test sets
 	Baseline   string // the method that the others are tested against; empty is the file's
 	ReportOnly bool   // run no cell
+
+	scratch string // of a Slurm task, which thus needs no lock that other nodes can see, and waits for none
 }
 
 // A Cell is one [Run] of an experiment.
@@ -192,6 +194,9 @@ func (e Experiment) openFolder(ctx context.Context) (*folder, error) {
 
 // newScratch makes this process a folder that it keeps locked, and removes those of processes that were killed.
 func (e Experiment) newScratch(ctx context.Context) (dir string, release func(), err error) {
+	if e.scratch != "" {
+		return e.scratch, func() { _ = os.RemoveAll(e.scratch) }, errors.Join(os.RemoveAll(e.scratch), os.Mkdir(e.scratch, 0o777))
+	}
 	f, err := e.openFolder(ctx)
 	if err != nil {
 		return "", nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -124,6 +125,17 @@ func (e Experiment) readLedger(ctx context.Context) (*ledger, error) {
 
 func (l *ledger) path(t *task, extension string) string {
 	return filepath.Join(l.dir, t.name()+extension)
+}
+
+// sweep removes the copies of the input that killed tasks have left.
+func (l *ledger) sweep(keep string) {
+	for _, j := range l.jobs {
+		for _, t := range j.Tasks {
+			if path := l.path(t, ".scratch"); t.state == "" && path != keep {
+				_ = os.RemoveAll(path)
+			}
+		}
+	}
 }
 
 // A CellStatus says how far a cell has come under Slurm.

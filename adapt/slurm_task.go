@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
@@ -29,7 +28,9 @@ func (e Experiment) RunTask(ctx context.Context, name string, open func() (*nati
 		return fault.Input("job %d has no task %d", number, index)
 	}
 	t := j.Tasks[index]
-	record := filepath.Join(e.jobsDir(), t.name()+".end")
+	l := &ledger{dir: e.jobsDir()}
+	record := l.path(t, ".end")
+	e.scratch = l.path(t, ".scratch")
 	_ = os.Remove(record) // of an earlier start
 	dev, err := open()
 	if err == nil {
@@ -102,6 +103,7 @@ func (e Experiment) reportJobs(ctx context.Context, dev *native.Device) error {
 		return err
 	}
 	defer s.release()
+	s.sweep(s.scratch)
 	for i := range s.Cells {
 		status := s.status(&s.Cells[i], s.steps[i])
 		if status.State != stateFailed && status.State != stateStopped {

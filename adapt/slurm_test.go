@@ -197,8 +197,10 @@ func TestSubmittingAgainAddsOnlyWhatIsMissing(t *testing.T) {
 	assert.Equal(t, "pending base, failed pseudo", c.states())
 	c.queue(tasks[3:]...)
 	assert.Equal(t, "stopped base, failed pseudo", c.states())
+	c.write(filepath.Join(c.e.jobsDir(), "2_0.scratch", "left"), "")
 	_, err = c.work(tasks[6])
 	require.NoError(t, err)
+	assert.NoDirExists(t, filepath.Join(c.e.jobsDir(), "2_0.scratch"))
 	assert.Regexp(t, `(?s)base: job 102 was cancelled or killed; see .*2_0.log.*no card; see .*1_1.log`, c.read(reportJSONName))
 
 	c.queue(tasks[2:]...) // Slurm has yet to cancel what waits for the failed task
