@@ -155,6 +155,9 @@ func (d *design) corpora(key tomlfile.Key) (specs []string, err error) {
 		if spec == "" {
 			return nil, key.Errorf("give the path of a corpus, in quotes")
 		}
+		if _, err := tomlfile.Setting(spec); err != nil {
+			return nil, key.Errorf("%w", err)
+		}
 		paths := []string{spec}
 		if _, err := corpus.Files(d.path(spec), d.langs); strings.Count(spec, ",") == 1 && err != nil {
 			paths = strings.Split(spec, ",")

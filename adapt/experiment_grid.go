@@ -44,7 +44,7 @@ func (d *design) set(p *point, key tomlfile.Key, value any) error {
 	if !ok {
 		return key.Errorf("there is no such setting; use %s", strings.Join(slices.Sorted(maps.Keys(p.settings())), ", "))
 	}
-	text, err := tomlfile.Text(value)
+	text, err := tomlfile.Setting(value)
 	if err != nil {
 		return key.Errorf("%w", err)
 	}

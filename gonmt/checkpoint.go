@@ -45,6 +45,14 @@ type checkpointState struct {
 	Validated int     `json:"validated"`
 }
 
+// suits reports whether t can go on from the state. Every step deals a pair, and every pair has a token.
+func (s checkpointState) suits(t *trainer) bool {
+	scores, byBLEU := s.Summary.Validations, slices.Contains(t.Recipe.measures(), ByBLEU)
+	return s.Version == checkpointVersion && slices.IsSorted([]int64{0, int64(s.Summary.Steps), s.Dealt, s.Summary.Tokens, 1 << 62}) &&
+		(len(t.devs) == 0 || s.Validated < 0 || len(scores) > 0) &&
+		!slices.ContainsFunc(scores, func(v Validation) bool { return byBLEU && v.BLEU == nil })
+}
+
 func openCheckpoints(ctx context.Context, out string) (*checkpoints, error) {
 	absolute, err := filepath.Abs(out)
 	if err != nil {
@@ -143,8 +151,8 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 		tensors, matrices := t.checkpointTensors(nil)
 		metadata, err := safetensors.Read(path, tensors)
 		var state checkpointState
-		if err == nil && (json.Unmarshal([]byte(metadata["godali"]), &state) != nil || state.Version != checkpointVersion) {
-			err = fmt.Errorf("%s is not a checkpoint of version %d", path, checkpointVersion)
+		if err == nil && (json.Unmarshal([]byte(metadata["godali"]), &state) != nil || !state.suits(t)) {
+			err = fmt.Errorf("%s is not a sound checkpoint of version %d", path, checkpointVersion)
 		}
 		if err != nil {
 			progress.Warnf(ctx, "passing over a checkpoint: %v", err)
@@ -154,6 +162,7 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 		for i := 1; i < len(matrices); i++ {
 			s.SetFloats(matrices[i], tensors[i].Data)
 		}
+		state.Summary.Recipe = t.Recipe // which the key covers, and the memory was planned for
 		state.Summary.Device, state.Summary.Precision, state.Summary.Products = t.Device, t.Precision, t.Products
 		t.Summary, t.dealt, t.validated, c.latest = state.Summary, state.Dealt, state.Validated, path
 		for _, kept := range tensors[len(matrices):] {

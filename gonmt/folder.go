@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -11,7 +12,9 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/marian"
 	"github.com/godali/godali/internal/safetensors"
 )
 
@@ -49,18 +52,20 @@ type Config struct {
 func ReadConfig(dir string) (Config, error) {
 	var c Config
 	path := filepath.Join(dir, configFile)
-	text, err := os.ReadFile(path)
+	text, err := corpus.ReadFile(path)
 	if err != nil {
 		return c, fault.Input("%s is not a model folder: %w", dir, err)
 	}
 	err = json.Unmarshal(text, &c)
 	c.Tokenizer = cmp.Or(c.Tokenizer, bpeKind) // the only kind in version 1
-	switch {
+	switch sizes := c.vocabularies(); {
 	case c.Format == formatName && c.Version > taggedVersion:
 		return c, fault.Input("%s: format version %d needs a newer godali", path, c.Version)
 	case err != nil:
 	case c.Format != formatName || c.Version < 1 || c.Architecture != c.Shape.family():
 		err = errors.New("it does not describe a godali model")
+	case min(sizes[sourceSide], sizes[targetSide]) < 1 || max(sizes[sourceSide], sizes[targetSide]) > marian.MaxVocabulary:
+		err = fmt.Errorf("a vocabulary must have 1 to %d subwords", marian.MaxVocabulary)
 	default:
 		err = c.check()
 	}

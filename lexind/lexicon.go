@@ -52,11 +52,15 @@ func (l Lexicon) WriteTSV(w io.Writer) error {
 //
 // A line is a source, a target and perhaps a score, which is otherwise 1. Where a line has tabs, they
 // separate the columns, either side may be a phrase, and other columns are ignored; elsewhere spaces do.
+// A header row is left out, and a spreadsheet's quoting and decimal commas are undone.
 // Spelling and order are kept. Lines that give no pair are skipped with a warning, and no pair at all is an error.
 func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error]) (Lexicon, error) {
 	const hint = "a line needs a source and a target, with a tab between them if either is a phrase"
+	const sampleLines, sampleLineBytes = 100, 4096
 	var lexicon Lexicon
 	var number, skipped, firstSkipped int
+	var previous string
+	var sample []string // of the first lines, without their scores
 	for line, err := range lines {
 		if err != nil {
 			return nil, err
@@ -68,13 +72,31 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 		if number == 1 && strings.Count(line, "\r") > 1 {
 			return nil, fault.Input("%s:1: its lines end in CR alone; save it with LF or CRLF line ends", name)
 		}
-		if e, ok := parseEntry(line); ok {
+		tabbed := strings.Contains(line, "\t")
+		if tabbed != strings.Contains(previous, "\t") && corpus.BreaksCell(previous, line) {
+			return nil, fault.Input("%s:%d: %s", name, number-1, corpus.BrokenCellHint)
+		}
+		e, scored, ok := parseEntry(line)
+		switch {
+		case ok && previous == "" && tabbed && !scored && corpus.IsHeader(e.Source, e.Target):
+			progress.Warnf(ctx, "%s:%d: %q and %q are taken for a header, and not for a pair", name, number, e.Source, e.Target)
+		case ok:
 			lexicon = append(lexicon, e)
-		} else if skipped++; skipped == 1 {
-			firstSkipped = number
+		default:
+			if skipped++; skipped == 1 {
+				firstSkipped = number
+			}
+		}
+		if previous = line; scored && !tabbed {
+			line = e.Source + " " + e.Target
+		}
+		if len(sample) < sampleLines {
+			sample = append(sample, line[:min(len(line), sampleLineBytes)])
 		}
 	}
-	switch {
+	switch csv := corpus.CSVHint(sample); {
+	case csv != "":
+		return nil, fault.Input("%s: %s", name, csv)
 	case len(lexicon) == 0 && skipped == 0:
 		return nil, fault.Input("%s is empty: %s", name, hint)
 	case len(lexicon) == 0:
@@ -85,26 +107,28 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 	return lexicon, nil
 }
 
-func parseEntry(line string) (e Entry, ok bool) {
+func parseEntry(line string) (e Entry, scored, ok bool) {
 	tabbed := strings.Contains(line, "\t")
 	var fields []string
 	if tabbed {
-		fields = strings.Split(line, "\t")
+		fields = strings.SplitN(line, "\t", 4)
 		quoted := strings.HasPrefix(fields[0], `"`) && strings.HasPrefix(fields[1], `"`)
-		fields[0], fields[1] = corpus.Unquote(fields[0], quoted), corpus.Unquote(fields[1], quoted)
+		for i, field := range fields {
+			fields[i] = corpus.Unquote(field, quoted || strings.ContainsAny(field, ",;")) // for which Excel quotes a cell
+		}
 	} else {
 		fields = strings.FieldsFunc(line, func(r rune) bool { return r == ' ' })
 	}
 	if len(fields) < 2 {
-		return e, false
+		return e, false, false
 	}
 	e = Entry{strings.Trim(fields[0], " "), strings.Trim(fields[1], " "), 1}
 	columns := 2 // that are understood
 	if len(fields) > 2 {
-		score, err := strconv.ParseFloat(strings.Trim(fields[2], " "), 32)
+		score, err := strconv.ParseFloat(strings.Replace(strings.Trim(fields[2], " "), ",", ".", 1), 32)
 		if err == nil && !math.IsNaN(score) && !math.IsInf(score, 0) {
 			e.Score, columns = float32(score), 3
 		}
 	}
-	return e, e.Source != "" && e.Target != "" && (tabbed || len(fields) == columns)
+	return e, columns == 3, e.Source != "" && e.Target != "" && (tabbed || len(fields) == columns)
 }

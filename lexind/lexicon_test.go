@@ -10,6 +10,7 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/lexind/align"
 )
 
@@ -30,7 +31,7 @@ func TestReadLexicon(t *testing.T) {
 }
 
 func TestALexiconWithoutPairsIsBadInput(t *testing.T) {
-	for text, message := range map[string]string{"\n": "words.txt is empty", "a b\rc d\re f": "CR alone", "\nhaus,house\n": "words.txt:2: no line gives a pair"} {
+	for text, message := range map[string]string{"\n": "words.txt is empty", "a b\rc d\re f": "CR alone", "\nhaus=house\n": "words.txt:2: no line gives a pair"} {
 		_, err := readText(t.Context(), text)
 		require.ErrorIs(t, err, fault.ErrInput)
 		require.ErrorContains(t, err, message)
@@ -54,4 +55,58 @@ func TestAnEmptySeedIsAFailure(t *testing.T) {
 	_, err = SeedOf(t.Context(), alignment)
 	require.ErrorContains(t, err, "more parallel text")
 	assert.NotErrorIs(t, err, fault.ErrInput)
+}
+
+func TestDictionariesAsSpreadsheetsSaveThem(t *testing.T) {
+	want := Lexicon{{"Tür", "door", 0.5}, {"ja, bitte", `say "yes"`, 1}}
+	for name, text := range map[string]string{
+		"quoting":       "Tür\tdoor\t0.5\r\n\"ja, bitte\"\t\"say \"\"yes\"\"\"\t1\r\n",
+		"decimal comma": "Tür\tdoor\t0,5\r\nja, bitte\tsay \"yes\"\r\n",
+		"and quoted":    "Tür\tdoor\t\"0,5\"\r\nja, bitte\tsay \"yes\"\r\n",
+		"and spaces":    "Tür door 0,5\r\nja, bitte\tsay \"yes\"\r\n",
+		"empty cells":   "\t\t\r\nTür\tdoor\t0.5\t\t\r\nja, bitte\tsay \"yes\"\t\t\t\r\n\t\t\t\t\r\n",
+		"header":        "Deutsch\tEnglisch\tScore\r\nTür\tdoor\t0.5\r\nja, bitte\tsay \"yes\"\r\n",
+	} {
+		got, err := readText(t.Context(), text)
+		require.NoError(t, err, name)
+		assert.Equal(t, want, got, name)
+	}
+	for text, want := range map[string]Lexicon{"es\tit\t3\n": {{"es", "it", 3}}, "Tür door 0,5\n": want[:1], ", ,\nes it\n": {{",", ",", 1}, {"es", "it", 1}}} {
+		got, err := readText(t.Context(), text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got)
+	}
+	for text, message := range map[string]string{
+		"Tür,door\r\nHerzinfarkt,heart attack\r\n":          "looks like CSV",
+		"Tür;door;0,5\r\nHerzinfarkt;heart attack;1\r\n":    "looks like CSV",
+		"Tür\tdoor\r\nHerzinfarkt\t\"heart\nattack\"\r\n":   "words.txt:2: " + corpus.BrokenCellHint,
+		"Tür\tdoor\r\n\"Herz-\ninfarkt\"\theart attack\r\n": "words.txt:2: " + corpus.BrokenCellHint,
+	} {
+		_, err := readText(t.Context(), text)
+		require.ErrorIs(t, err, fault.ErrInput)
+		require.ErrorContains(t, err, message)
+	}
+}
+
+// FuzzLexicon checks that any text is refused or gives entries, whose terms a glossary then finds within it.
+func FuzzLexicon(f *testing.F) {
+	for _, text := range []string{"Haus house\nhund dog 0,5\n", "de\ten\n\"a, b\"\t\"\"\"c\"\"\"\t-2\tnote\n\t\n", "German\tFrançais\n红花\t\"x\ny\"", "a;b"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		lexicon, err := readText(t.Context(), text)
+		if err != nil {
+			require.ErrorIs(t, err, fault.ErrInput)
+			return
+		}
+		require.NotEmpty(t, lexicon)
+		for _, e := range lexicon {
+			require.False(t, e.Source == "" || e.Target == "" || notFinite(e.Score) || strings.ContainsAny(e.Source+e.Target, "\t\n"), "%v", e)
+		}
+		end := 0
+		for m := range glossary.New(lexicon.Pairs(), glossary.Source).Matches(text) {
+			require.True(t, end <= m.Start && m.Start < m.End && m.End <= len(text), "%v", m)
+			end = m.End
+		}
+	})
 }

@@ -85,7 +85,7 @@ func MergeCSLS(ctx context.Context, source, target *vectors.Vectors, o CSLSOptio
 	}
 	var sides [2][]match
 	for _, name := range names {
-		found, err := readMatches(f, name)
+		found, err := q.readMatches(f, name)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -161,6 +161,9 @@ func (q query) findMatches(ctx context.Context, dev *native.Device, sh Shard, f 
 	if err := readRecords(f, mergedLists, xLists.scores, xLists.ids, yLists.scores, yLists.ids); err != nil {
 		return err
 	}
+	if !xLists.within(n) || !yLists.within(m) {
+		return misfit(mergedLists)
+	}
 	own := func(n int, wanted func(int) bool) func(int) bool {
 		from, to := sh.span(n)
 		return func(word int) bool { return from <= word && word < to && wanted(word) }
@@ -201,7 +204,8 @@ func flatten(matches []match) []storedMatch {
 	return stored
 }
 
-func readMatches(f *shard.Folder, name string) (sides [2][]match, _ error) {
+func (q query) readMatches(f *shard.Folder, name string) (sides [2][]match, _ error) {
+	words := [2]int{len(q.sources.rows), len(q.targets.rows)}
 	r, err := f.Read(name)
 	if err != nil {
 		return sides, err
@@ -214,6 +218,9 @@ func readMatches(f *shard.Folder, name string) (sides [2][]match, _ error) {
 			return sides, err
 		}
 		for _, m := range stored {
+			if !isID(m.Source, words[side]) || !isID(m.Target, words[1-side]) {
+				return sides, misfit(name)
+			}
 			sides[side] = append(sides[side], match{m.Source, m.Target, m.Score})
 		}
 	}
@@ -227,9 +234,25 @@ func encode(dst []byte, numbers any) []byte {
 
 func decode(record []byte, numbers any, name string) error {
 	if n, err := binary.Decode(record, binary.LittleEndian, numbers); err != nil || n != len(record) {
-		return fault.Input("%s does not fit these vectors: delete it and run that shard again", name)
+		return misfit(name)
 	}
 	return nil
+}
+
+func misfit(name string) error {
+	return fault.Input("%s does not fit these vectors: delete it and run that shard again", name)
+}
+
+func isID(id int32, words int) bool { return id >= 0 && int(id) < words }
+
+// within reports whether the lists hold only cosines, and ids of so many words.
+func (l lists) within(words int) bool {
+	for at, id := range l.ids {
+		if cosine := l.scores[at]; !isID(id, words) || !(max(cosine, -cosine) < 2) {
+			return false
+		}
+	}
+	return true
 }
 
 // writeRecords gives a part the slices that it lacks.

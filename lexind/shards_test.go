@@ -1,7 +1,12 @@
 package lexind
 
 import (
+	"bytes"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/godali/godali/internal/damage"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/native"
 )
@@ -66,4 +72,43 @@ func TestShardsOfOtherVectorsAreNeverMerged(t *testing.T) {
 	_, err = MergeCSLS(t.Context(), source, target, CSLSOptions{Top: 2}, dir)
 	require.ErrorIs(t, err, fault.ErrInput)
 	assert.ErrorContains(t, err, `--top "1", not "2"; other target vectors`)
+}
+
+// mendShard corrects the checksum after each record that a part's lengths lead to.
+func mendShard(part []byte) {
+	at := bytes.IndexByte(part, '\n') + 1
+	for sum := crc32.ChecksumIEEE(part[:at]); at+12 <= len(part); at += 4 {
+		end := at + 8
+		if length := binary.LittleEndian.Uint64(part[at:]); length <= uint64(len(part)-at-12) {
+			end += int(length)
+		}
+		sum, at = crc32.Update(sum, crc32.IEEETable, part[at:end]), end
+		binary.LittleEndian.PutUint32(part[at:], sum)
+	}
+}
+
+// FuzzShards checks that damaged parts whose checksums are right are refused, or else searched with and merged.
+func FuzzShards(f *testing.F) {
+	dev, source, target, o := openDevice(f, 1), randomVectors(1, "s", 9, 3), randomVectors(2, "t", 7, 3), CSLSOptions{K: 3, Top: 2}
+	dir := f.TempDir()
+	var folders []damage.Files
+	for _, sh := range []Shard{{dir, 1, 2, 1}, {dir, 2, 2, 1}, {dir, 1, 2, 2}} {
+		require.NoError(f, CSLSShard(f.Context(), dev, source, target, o, sh))
+		folders = append(folders, damage.Read(f, dir))
+		maps.DeleteFunc(folders[len(folders)-1], func(_ string, contents []byte) bool { return len(contents) == 0 }) // locks
+	}
+	damage.Fuzz(f, folders[1:], func(t *testing.T, files damage.Files) {
+		for _, part := range files {
+			mendShard(part)
+		}
+		dir := files.Write(t, t.TempDir())
+		for index := 1; index <= 2; index++ {
+			if err := CSLSShard(t.Context(), dev, source, target, o, Shard{dir, index, 2, 2}); err != nil {
+				require.ErrorIs(t, err, fault.ErrInput)
+			}
+		}
+		if _, err := MergeCSLS(t.Context(), source, target, o, dir); err != nil && !errors.Is(err, fault.ErrInput) {
+			require.ErrorContains(t, err, "no two words")
+		}
+	})
 }

@@ -36,7 +36,7 @@ func setFlag(flags *pflag.FlagSet, key tomlfile.Key) error {
 		return errors.New("give one value, not a list")
 	}
 	for _, item := range key.Items() {
-		text, err := tomlfile.Text(item)
+		text, err := tomlfile.Setting(item)
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func parseCodes(path, text string) (Segmenter, error) {
 	number := int32(0)
 	for line := range strings.Lines(strings.TrimRight(text, margin)) {
 		number++
-		if version, ok := strings.CutPrefix(strings.TrimPrefix(line, "\ufeff"), versionPrefix); ok && number == 1 {
+		if version, ok := strings.CutPrefix(line, versionPrefix); ok && number == 1 {
 			if version = strings.TrimSpace(version); version != "0.1" && version != "0.2" {
 				return nil, fault.Input("%s:1: subword-nmt codes of version %.40q; only 0.1 and 0.2, over characters, can be read", path, version)
 			}

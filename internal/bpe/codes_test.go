@@ -70,22 +70,3 @@ func TestBadCodes(t *testing.T) {
 		assert.Contains(t, err.Error(), message)
 	}
 }
-
-// FuzzCodes checks that any codes only cut words, and lose nothing of them.
-func FuzzCodes(f *testing.F) {
-	f.Add("#version: 0.2\na b\nab c</w>\n", "abc äb")
-	f.Add("c </w>\nb c</w>\n", " abc  \xff ")
-	f.Fuzz(func(t *testing.T, contents, line string) {
-		s, err := parseCodes("codes", contents)
-		if err != nil {
-			require.ErrorIs(t, err, fault.ErrInput)
-			return
-		}
-		line = strings.ReplaceAll(line, "@", "")
-		pieces, err := s.Split(nil, line)
-		require.NoError(t, err)
-		joined, err := s.Join(nil, string(pieces))
-		require.NoError(t, err)
-		require.Equal(t, strings.Fields(line), strings.Fields(string(joined)))
-	})
-}

@@ -3,8 +3,8 @@ package bpe
 import (
 	"encoding/json"
 	"io"
-	"os"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
 
@@ -39,9 +39,9 @@ func (m *Model) Save(w io.Writer) error {
 
 // Load reads a file that Save wrote.
 func Load(path string) (*Model, error) {
-	data, err := os.ReadFile(path)
+	data, err := corpus.ReadFile(path)
 	if err != nil {
-		return nil, fault.Input("%w", err)
+		return nil, err
 	}
 	return parseModel(path, data)
 }

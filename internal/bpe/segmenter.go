@@ -1,10 +1,10 @@
 package bpe
 
 import (
-	"os"
 	"regexp"
 	"strings"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
 
@@ -21,9 +21,9 @@ var jsonStart = regexp.MustCompile(`^\s*\{\s*"\w`)
 
 // Open reads a file that [Model.Save] wrote, or a codes file of subword-nmt.
 func Open(path string) (Segmenter, error) {
-	data, err := os.ReadFile(path)
+	data, err := corpus.ReadFile(path)
 	if err != nil {
-		return nil, fault.Input("%w", err)
+		return nil, err
 	}
 	if !jsonStart.Match(data) {
 		return parseCodes(path, string(data))

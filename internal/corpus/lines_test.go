@@ -69,7 +69,7 @@ func encoded(t *testing.T, enc encoding.Encoding, s string) string {
 	return s
 }
 
-func gzipped(t *testing.T, s string) string {
+func gzipped(t testing.TB, s string) string {
 	t.Helper()
 	var b bytes.Buffer
 	z := gzip.NewWriter(&b)
@@ -125,6 +125,10 @@ func TestInvalidBytes(t *testing.T) {
 		assert.Equal(t, []string{"one", "", "three"}, all(t, skipping))
 	}
 	assert.Equal(t, 1, strings.Count(log.String(), "1 line(s) invalid"))
+
+	all(t, ReadLines(progress.With(t.Context(), &log), Options{Encoding: "latin1"}, path, save(t, "sound", clean)))
+	assert.Equal(t, 1, strings.Count(log.String(), "looks like UTF-8"))
+	assert.Contains(t, log.String(), "sound looks like UTF-8")
 }
 
 func TestUnreadableFiles(t *testing.T) {

@@ -6,17 +6,27 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/godali/godali/internal/fault"
 )
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	// MaxFileBytes is the most that [ReadFile] reads.
+	MaxFileBytes = 64 << 20
+	// MaxExpansion is how many times its size compressed data may unpack to. Text reaches about 10, and deflate 1,032.
+	MaxExpansion = 200
+	// freeBytes of a gzip or zstd file are unpacked whatever its size.
+	freeBytes = 256 << 20
+)
 
 type stdinKey struct{}
 
@@ -35,13 +45,64 @@ func IsPipe(path string) bool {
 }
 
 // Open returns the bytes of a plain, gzip or zstd file or pipe; "-" is standard input.
+// A byte-order mark is dropped, and what follows it is given as UTF-8.
 // Errors in opening and in reading are bad input and name the file.
 func Open(path string) (io.ReadCloser, error) {
 	s, err := open(context.Background(), path)
 	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	in := bufio.NewReader(s)
+	var text io.Reader = in
+	if enc := takeMark(in); enc != nil && enc != unicode.UTF8 {
+		text = enc.NewDecoder().Reader(in)
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{text, s}, nil
+}
+
+// ReadFile returns all that [Open] gives of a file of settings or subwords. Here "-" is a name like any other.
+func ReadFile(path string) ([]byte, error) {
+	if path == "-" {
+		path = "./-"
+	}
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if len(data) > MaxFileBytes {
+		return nil, fault.Input("%s is longer than the limit of %d MiB", path, MaxFileBytes>>20)
+	}
+	return data, err
+}
+
+// A counter counts the bytes that pass through it.
+type counter struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// An expansion is the output of a decompressor, and fails once that is out of all proportion to the input.
+type expansion struct {
+	counter
+	input *counter
+}
+
+func (e *expansion) Read(p []byte) (int, error) {
+	if e.bytes > max(freeBytes, MaxExpansion*e.input.bytes) {
+		return 0, fmt.Errorf("it unpacks to more than the limit of %d times its size; if it is sound, unpack it first", MaxExpansion)
+	}
+	return e.counter.Read(p)
 }
 
 // A stream is the decompressed contents of one file.
@@ -62,10 +123,12 @@ func open(ctx context.Context, path string) (*stream, error) {
 		return nil, s.explain(err)
 	}
 	s.closers = append(s.closers, raw)
-	if err := s.decompress(bufio.NewReaderSize(raw, bufferSize)); err != nil {
+	stored := &counter{Reader: raw}
+	if err := s.decompress(bufio.NewReaderSize(stored, bufferSize)); err != nil {
 		_ = s.Close()
 		return nil, s.explain(err)
 	}
+	s.r = &expansion{counter{Reader: s.r}, stored}
 	return s, nil
 }
 
@@ -81,8 +144,10 @@ func (s *stream) decompress(r *bufio.Reader) error {
 			return err
 		}
 		s.r, s.closers = z, append(s.closers, z.IOReadCloser())
-	case startsWith(r, "\xfd7zXZ\x00"), startsWith(r, "PK\x03\x04"), startsWith(r, "BZh91AY&SY"):
-		return errors.New("it is an xz, bzip2 or zip archive; unpack it, or compress it with gzip or zstd")
+	case startsWith(r, "\xfd7zXZ\x00"), startsWith(r, "BZh91AY&SY"):
+		return errors.New("it is an xz or bzip2 archive; unpack it, or compress it with gzip or zstd")
+	case startsWith(r, "PK\x03\x04"), startsWith(r, "\xd0\xcf\x11\xe0\xa1\xb1"):
+		return errors.New("it is a zip archive or an Office file; unpack it, or " + saveAsText)
 	default:
 		s.r = r
 	}

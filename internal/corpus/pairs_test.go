@@ -114,7 +114,7 @@ func TestOneFileErrorsSayWhatWasFound(t *testing.T) {
 		`names ["de" "fr"]`:          "de\tfr\nja\toui\n",
 		"rows end in CR":             "de\ten\rja\tyes\r",
 		"no sentence pairs in":       "de\ten\n",
-		"without tab-separated text": "ja,yes\n",
+		"without tab-separated text": "ja yes\n",
 		"found: EN-GB, en, fr, nl":   strings.NewReplacer("de_DE", "nl", `"de"`, `"nl"`, "deu", "nl").Replace(memory),
 		"corpus:10: not valid TMX":   memory[:len(memory)-30],
 	} {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -25,10 +26,10 @@ import (
 // MaxLineBytes is the longest line that is read. A longer one is an error.
 const MaxLineBytes = 16 << 20
 
-const (
-	byteOrderMark = "\ufeff"
-	encodingHint  = "name the file's encoding with --encoding, or pass --skip-invalid to treat such lines as blank"
-)
+const byteOrderMark = "\ufeff"
+
+// ErrEncoding ends the error about a line that is not in the expected encoding.
+var ErrEncoding = errors.New("name the file's encoding with --encoding, or pass --skip-invalid to treat such lines as blank")
 
 // Options say how bytes become text.
 type Options struct {
@@ -71,6 +72,17 @@ var marks = []struct {
 	{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
+// takeMark passes over a byte-order mark and returns its encoding, or else nil.
+func takeMark(r *bufio.Reader) encoding.Encoding {
+	for _, mark := range marks {
+		if startsWith(r, mark.bytes) {
+			_, _ = r.Discard(len(mark.bytes))
+			return mark.encoding
+		}
+	}
+	return nil
+}
+
 // A source is a file that may be read in several passes.
 type source struct {
 	path   string
@@ -101,6 +113,7 @@ type text struct {
 	file        io.Closer
 	encoding    string // the label that was asked for, unless that was UTF-8 or a mark overrode it
 	marked      bool
+	assumed     bool // to be UTF-8, for want of a mark or a label
 	skipInvalid bool
 	firstPass   bool
 	line        int // number of the line last read
@@ -122,14 +135,14 @@ func (s *source) open(ctx context.Context) (*text, error) {
 		ctx: ctx, name: file.name, in: bufio.NewReaderSize(file, bufferSize), file: file,
 		skipInvalid: s.opts.SkipInvalid, firstPass: !again,
 	}
-	for _, mark := range marks {
-		if startsWith(t.in, mark.bytes) {
-			_, _ = t.in.Discard(len(mark.bytes))
-			enc, t.marked = mark.encoding, true
-			break
-		}
+	if marked := takeMark(t.in); marked != nil {
+		enc, t.marked = marked, true
 	}
+	t.assumed = !t.marked && s.opts.Encoding == ""
 	if enc != unicode.UTF8 {
+		if !t.marked && t.firstPass && looksLikeUTF8(t.in) {
+			progress.Warnf(ctx, "%s looks like UTF-8, but --encoding has it read as %s; give it a byte-order mark, or save the other files as UTF-8", t.name, s.opts.Encoding)
+		}
 		t.in = bufio.NewReaderSize(enc.NewDecoder().Reader(t.in), bufferSize)
 		if !t.marked {
 			t.encoding = s.opts.Encoding
@@ -138,10 +151,19 @@ func (s *source) open(ctx context.Context) (*text, error) {
 	return t, nil
 }
 
+// looksLikeUTF8 reports whether the lines that have arrived are UTF-8 and more than ASCII, which other encodings seldom are.
+func looksLikeUTF8(r *bufio.Reader) bool {
+	head, _ := r.Peek(r.Buffered())
+	head = head[:bytes.LastIndexByte(head, '\n')+1]
+	return utf8.Valid(head) && utf8.RuneCount(head) < len(head)
+}
+
 func (t *text) close() {
 	_ = t.file.Close()
 	t.warn(t.skipped, "invalid and treated as blank")
 }
+
+var unmarkedUTF16 = regexp.MustCompile(`^\x00?([^\x00]\x00){4}`)
 
 // next returns the next clean line, or io.EOF.
 func (t *text) next() (string, error) {
@@ -151,14 +173,17 @@ func (t *text) next() (string, error) {
 	}
 	t.line++
 	raw = bytes.TrimRight(raw, "\r\n")
+	if t.line == 1 && t.assumed && unmarkedUTF16.Match(raw) {
+		return "", fault.Input("%s:1: every other byte is NUL, as in UTF-16 without a byte-order mark; name the encoding with --encoding, such as utf-16le", t.name)
+	}
 	if isPlain(raw) {
 		return string(raw), nil
 	}
 	if t.encoding != "" && bytes.ContainsRune(raw, utf8.RuneError) { // what decoders put for bad bytes
-		return "", t.invalid("not valid %s; %s", t.encoding, encodingHint)
+		return "", t.invalid("not valid %s; %w", t.encoding, ErrEncoding)
 	}
 	if !utf8.Valid(raw) {
-		return "", t.invalid("not valid UTF-8; %s", encodingHint)
+		return "", t.invalid("not valid UTF-8; %w", ErrEncoding)
 	}
 	return normalise(string(raw)), nil
 }
@@ -193,7 +218,7 @@ func (t *text) invalid(format string, args ...any) error {
 		t.skipped.add(t.line)
 		return nil
 	}
-	return fault.Input("%s:%d: %s", t.name, t.line, fmt.Sprintf(format, args...))
+	return fault.Input("%s:%d: %w", t.name, t.line, fmt.Errorf(format, args...))
 }
 
 // A tally counts the lines that share a flaw.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"regexp"
@@ -15,6 +16,13 @@ import (
 
 	"github.com/godali/godali/internal/fault"
 )
+
+const (
+	maxListed  = 50 // languages, in a message
+	maxNesting = 100
+)
+
+var errTooDeep = fmt.Errorf("its elements are nested deeper than the limit of %d", maxNesting)
 
 var (
 	tmxName   = regexp.MustCompile(`(?i)\.tmx(\.gz|\.zst)?$`)
@@ -39,21 +47,26 @@ type segment string
 
 func (s *segment) UnmarshalXML(d *xml.Decoder, _ xml.StartElement) error {
 	var b strings.Builder
-	for depth := 1; depth > 0; {
+	for depth, code := 1, 0; depth > 0; { // code is the depth of the formatting code that is open, or 0
 		token, err := d.Token()
 		if err != nil {
 			return err
 		}
 		switch token := token.(type) {
 		case xml.CharData:
-			b.Write(token)
+			if code == 0 {
+				b.Write(token)
+			}
 		case xml.EndElement:
-			depth--
+			if depth--; depth < code {
+				code = 0
+			}
 		case xml.StartElement:
-			if !slices.Contains([]string{"bpt", "ept", "it", "ph", "ut"}, token.Name.Local) {
-				depth++
-			} else if err := d.Skip(); err != nil {
-				return err
+			if depth++; depth > maxNesting {
+				return errTooDeep
+			}
+			if code == 0 && slices.Contains([]string{"bpt", "ept", "it", "ph", "ut"}, token.Name.Local) {
+				code = depth
 			}
 		}
 	}
@@ -79,14 +92,14 @@ func (u unit) pair(langs [2]string) (pair [2]string, ok bool) {
 }
 
 func readTMX(t *text, langs [2]string, yield func([2]string) bool) error {
-	d, err := newXMLDecoder(t)
+	d, err := newTMXDecoder(t)
 	if err != nil {
 		return err
 	}
 	var incomplete tally
 	found, pairs := map[string]bool{}, 0
 	for {
-		u, err := nextUnit(t, d)
+		u, err := d.nextUnit(t)
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -97,15 +110,14 @@ func readTMX(t *text, langs [2]string, yield func([2]string) bool) error {
 		if !ok {
 			incomplete.add(t.line)
 			for _, v := range u.Variants {
-				found[v.Lang] = true
+				if len(found) < maxListed {
+					found[v.Lang] = true
+				}
 			}
 			continue
 		}
-		if max(len(pair[0]), len(pair[1])) > MaxLineBytes {
-			return fault.Input("%s:%d: the segment is longer than the limit of %d MiB", t.name, t.line, MaxLineBytes>>20)
-		}
 		if t.encoding != "" && strings.ContainsRune(pair[0]+pair[1], utf8.RuneError) {
-			if err := t.invalid("not valid %s; %s", t.encoding, encodingHint); err != nil {
+			if err := t.invalid("not valid %s; %w", t.encoding, ErrEncoding); err != nil {
 				return err
 			}
 			pair = [2]string{}
@@ -122,7 +134,14 @@ func readTMX(t *text, langs [2]string, yield func([2]string) bool) error {
 	return nil
 }
 
-func newXMLDecoder(t *text) (*xml.Decoder, error) {
+// A tmxDecoder holds no more of a file than one unit.
+type tmxDecoder struct {
+	*xml.Decoder
+	room  io.LimitedReader
+	depth int
+}
+
+func newTMXDecoder(t *text) (*tmxDecoder, error) {
 	var in io.Reader = t.in
 	label := ""
 	head, _ := t.in.Peek(200)
@@ -137,22 +156,37 @@ func newXMLDecoder(t *text) (*xml.Decoder, error) {
 	if label != "" || t.skipInvalid {
 		in, t.encoding = enc.NewDecoder().Reader(in), cmp.Or(label, t.encoding, "UTF-8")
 	}
-	d := xml.NewDecoder(in)
+	d := &tmxDecoder{room: io.LimitedReader{R: in}}
+	d.Decoder = xml.NewDecoder(&d.room)
 	d.Entity = xml.HTMLEntity
 	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	return d, nil
 }
 
-func nextUnit(t *text, d *xml.Decoder) (u unit, err error) {
+func (d *tmxDecoder) nextUnit(t *text) (u unit, err error) {
+	d.room.N = MaxLineBytes
+	defer func() {
+		if d.room.N == 0 {
+			err = fault.Input("%s:%d: no translation unit ends within the limit of %d MiB", t.name, max(t.line, 1), MaxLineBytes>>20)
+		}
+	}()
 	for t.ctx.Err() == nil {
 		token, err := d.Token()
 		if err != nil {
 			return u, err
 		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "tu" {
-			t.line, _ = d.InputPos()
-			err := d.DecodeElement(&u, &start)
-			return u, err
+		switch token := token.(type) {
+		case xml.EndElement:
+			d.depth--
+		case xml.StartElement:
+			if token.Name.Local == "tu" {
+				t.line, _ = d.InputPos()
+				err := d.DecodeElement(&u, &token)
+				return u, err
+			}
+			if d.depth++; d.depth > maxNesting {
+				return u, errTooDeep
+			}
 		}
 	}
 	return u, t.ctx.Err()
@@ -162,7 +196,7 @@ func explainXML(t *text, err error) error {
 	syntax, ok := errors.AsType[*xml.SyntaxError](err)
 	switch {
 	case ok && syntax.Msg == "invalid UTF-8":
-		return fault.Input("%s:%d: not valid UTF-8; %s", t.name, syntax.Line, encodingHint)
+		return fault.Input("%s:%d: not valid UTF-8; %w", t.name, syntax.Line, ErrEncoding)
 	case ok:
 		return fault.Input("%s:%d: not valid TMX: %s", t.name, syntax.Line, syntax.Msg)
 	case errors.Is(err, fault.ErrInput), t.ctx.Err() != nil:

@@ -16,20 +16,23 @@ import (
 	"github.com/godali/godali/internal/progress"
 )
 
-// sampleRows is how many rows decide the columns of a table without a header.
-const sampleRows = 100
+const (
+	// The first rows decide a table's columns and quoting: this many that are not blank, or about this many bytes.
+	sampleRows, sampleBytes = 100, 1 << 20
+	maxColumns              = 1 << 14
+)
 
 // A layout says where a TSV file keeps its sentences.
 type layout struct {
 	columns [2]int
 	width   int
 	header  int  // line number of the header row, or 0
-	quoted  bool // every text cell is in quotes
+	quoted  bool // quotation marks round a cell are never text
 }
 
 func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 	var sample []string
-	for filled := 0; filled < sampleRows; {
+	for filled, size := 0, 0; filled < sampleRows && size < sampleBytes; {
 		row, err := t.next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -37,7 +40,7 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 		if err != nil {
 			return err
 		}
-		if sample = append(sample, row); !isBlank(row) {
+		if sample, size = append(sample, row), size+len(row)+1; !isBlank(row) {
 			filled++
 		}
 	}
@@ -48,8 +51,8 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 	var wide tally
 	defer func() { t.warn(wide, "with more tabs than the first row; a tab inside a sentence would cut it") }()
 	found := false
-	for t.line = l.header; ; {
-		var row string
+	var previous, row string
+	for t.line = l.header; ; previous = row {
 		if t.line < len(sample) {
 			row = sample[t.line]
 			t.line++
@@ -60,12 +63,16 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 		}
 		pair, width := l.cut(row)
 		if need := max(l.columns[0], l.columns[1]) + 1; width < need && !isBlank(row) {
-			if err := t.invalid("%d tab-separated column(s) where %d are needed; --skip-invalid treats such rows as blank", width, need); err != nil {
+			hint := "--skip-invalid treats such rows as blank"
+			if BreaksCell(previous, row) || BreaksCell(row, `"`) {
+				hint = BrokenCellHint
+			}
+			if err := t.invalid("%d tab-separated column(s) where %d are needed; %s", width, need, hint); err != nil {
 				return err
 			}
 			pair = [2]string{}
 		}
-		if width > l.width && !isBlank(row) {
+		if width > l.width && strings.Count(strings.TrimRight(row, "\t"), "\t") >= l.width {
 			wide.add(t.line)
 		}
 		found = found || pair[0] != "" && pair[1] != ""
@@ -87,7 +94,7 @@ func (l layout) cut(row string) (pair [2]string, width int) {
 		}
 		width++
 	}
-	if width > l.width && strings.Contains(row, `"`) { // perhaps a tab inside a quoted cell
+	if width > l.width && width <= maxColumns && strings.Contains(row, `"`) { // perhaps a tab inside a quoted cell
 		r := csv.NewReader(strings.NewReader(row))
 		r.Comma, r.FieldsPerRecord = '\t', l.width
 		if cells, err := r.Read(); err == nil {
@@ -97,30 +104,11 @@ func (l layout) cut(row string) (pair [2]string, width int) {
 	return pair, width
 }
 
-// allQuoted reports whether there are several rows, and each starts and ends with a quotation mark.
-func allQuoted(rows []string) bool {
-	rows = slices.DeleteFunc(slices.Clone(rows), isBlank)
-	return len(rows) > 1 && !slices.ContainsFunc(rows, func(row string) bool {
-		return row[0] != '"' || row[len(row)-1] != '"'
-	})
-}
-
-// Unquote undoes a spreadsheet's quoting. Plain quotation marks round a sentence are text,
-// so unless always is set a cell counts as quoted only if it has doubled quotes inside.
-func Unquote(cell string, always bool) string {
-	if len(cell) < 2 || cell[0] != '"' || cell[len(cell)-1] != '"' {
-		return cell
-	}
-	inner := cell[1 : len(cell)-1]
-	doubled := strings.Count(inner, `""`)
-	if strings.Count(inner, `"`) != 2*doubled || doubled == 0 && !always {
-		return cell
-	}
-	return strings.ReplaceAll(inner, `""`, `"`)
-}
-
 func findLayout(t *text, sample []string, langs [2]string) (layout, error) {
 	first := slices.IndexFunc(sample, func(row string) bool { return strings.Contains(strings.TrimSpace(row), "\t") })
+	if hint := CSVHint(sample); hint != "" {
+		return layout{}, fault.Input("%s: no sentence pairs: %s", t.name, hint)
+	}
 	if first < 0 {
 		return layout{}, fault.Input("%s: no sentence pairs: read %d line(s) without tab-separated text; "+
 			"a corpus is a TSV or TMX file, two files as SOURCE,TARGET, or the prefix of files ending in .%s and .%s",
@@ -129,20 +117,23 @@ func findLayout(t *text, sample []string, langs [2]string) (layout, error) {
 	if len(sample) == 1 && strings.Contains(sample[0], "\r") {
 		return layout{}, fault.Input(`%s: its rows end in CR, but only LF ends a line; convert with tr '\r' '\n'`, t.name)
 	}
+	if wide := slices.IndexFunc(sample, func(row string) bool { return strings.Count(row, "\t") >= maxColumns }); wide >= 0 {
+		return layout{}, fault.Input("%s:%d: the row has more than the limit of %d columns", t.name, wide+1, maxColumns)
+	}
 	cells := strings.Split(sample[first], "\t")
-	l := layout{columns: [2]int{0, 1}, width: len(cells), quoted: allQuoted(sample[first:])}
+	l := layout{columns: [2]int{0, 1}, width: len(cells), quoted: allQuoted(sample[first:]) || quotedAsByExcel(sample[first:])}
 	named := [2]int{headerColumn(cells, langs, 0), headerColumn(cells, langs, 1)}
 	switch {
 	case min(named[0], named[1]) >= 0 && named[0] != named[1]:
 		l.columns, l.header = named, first+1
-		l.quoted = strings.HasPrefix(cells[named[0]], `"`)
+		l.quoted = strings.HasPrefix(cells[named[0]], `"`) || quotedAsByExcel(sample[first:])
 	case countLanguageCodes(cells) >= 2 && (max(named[0], named[1]) >= 0 || len(cells) > 2):
 		return l, fault.Input("%s:%d: no %s-%s pairs: the header names %q", t.name, first+1, langs[0], langs[1], cells)
 	case len(cells) > 2:
 		if columns := textColumns(sample[first:], len(cells)); len(columns) >= 2 {
 			l.columns = [2]int(columns)
 		}
-		if t.firstPass {
+		if t.firstPass && strings.Count(strings.Trim(sample[first], "\t"), "\t") > 1 { // empty columns leave no doubt
 			progress.Warnf(t.ctx, "%s: reading column %d as %s and column %d as %s; a header row with the language codes chooses others",
 				t.name, l.columns[0]+1, langs[0], l.columns[1]+1, langs[1])
 		}
@@ -153,8 +144,7 @@ func findLayout(t *text, sample []string, langs [2]string) (layout, error) {
 var (
 	roleNames    = [2][]string{{"source", "src"}, {"target", "tgt", "trg", "translation"}}
 	headerFiller = regexp.MustCompile(`^(text|sentence|segment)[ _.-]|[ _.-](text|sentence|segment)$| \(.*\)$`)
-	shortCode    = regexp.MustCompile(`^[a-z]{2}([-_][a-z]{2})?$`)
-	notText      = regexp.MustCompile(`^\s*([-+\d.,:/ eE]*|https?://\S+|[A-Za-z]*[-_]?\d+)\s*$`)
+	notText      = regexp.MustCompile(`^\s*([-+\d.,:/ eE]*%?|https?://\S+|[A-Za-z]*[-_]?\d+)\s*$`)
 )
 
 // headerColumn finds the cell that names a side by its code, its language or its role, or returns -1.
@@ -192,8 +182,7 @@ func headerLabel(cell string) string {
 
 func countLanguageCodes(cells []string) (n int) {
 	for _, cell := range cells {
-		label := headerLabel(cell)
-		if _, err := language.Parse(label); err == nil && shortCode.MatchString(label) && label != "id" {
+		if isLanguageCode(headerLabel(cell)) {
 			n++
 		}
 	}

@@ -20,12 +20,8 @@ import (
 	"github.com/godali/godali/internal/progress"
 )
 
-const (
-	// smallBytes limits an archive's list of members, its README and its LICENSE.
-	smallBytes = 1 << 20
-	// maxExpansion limits a side to so many times the archive's size. Deflate can reach 1,032.
-	maxExpansion = 200
-)
+// smallBytes limits an archive's list of members, its README and its LICENSE.
+const smallBytes = 1 << 20
 
 var errLongListing = fault.Input("the archive's list of members is longer than the limit of %d MiB", smallBytes>>20)
 
@@ -100,8 +96,8 @@ func findSide(members []*zip.File, lang string, archiveSize int64) (*zip.File, e
 	if len(found) != 1 {
 		return nil, fault.Input("the archive has %d members that end in .%s, not one; it holds %.80q", len(found), lang, names[:min(len(names), 10)])
 	}
-	if size := found[0].UncompressedSize64; size > uint64(max(smallBytes, maxExpansion*archiveSize)) {
-		return nil, fault.Input("the %s side unpacks to %d bytes, over the limit of %d times the archive's size", lang, size, maxExpansion)
+	if size := found[0].UncompressedSize64; size > uint64(max(smallBytes, corpus.MaxExpansion*archiveSize)) {
+		return nil, fault.Input("the %s side unpacks to %d bytes, over the limit of %d times the archive's size", lang, size, corpus.MaxExpansion)
 	}
 	return found[0], nil
 }

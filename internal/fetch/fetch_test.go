@@ -29,7 +29,7 @@ import (
 const pathOfA = "/OPUS-A/v1/moses/de-en.txt.zip"
 
 // zipOf takes a name and contents for each member. A name that starts with @ is a symbolic link.
-func zipOf(t *testing.T, members ...string) []byte {
+func zipOf(t testing.TB, members ...string) []byte {
 	t.Helper()
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)

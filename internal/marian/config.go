@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
 
 const (
-	configFile    = "config.json"
-	maxVocabulary = 1 << 22
+	configFile = "config.json"
+	// MaxVocabulary is the most subwords of a side.
+	MaxVocabulary = 1 << 22
 )
 
 // Config is the part of config.json that decides what a model computes.
@@ -66,8 +68,8 @@ func (c Config) check() error {
 		return errors.New("encoder and decoder differ in ffn_dim or attention_heads, which is not supported")
 	case c.Positions < 2:
 		return errors.New("max_position_embeddings is below 2")
-	case min(c.SourceVocabulary, c.TargetVocabulary) < 1 || max(c.SourceVocabulary, c.TargetVocabulary) > maxVocabulary:
-		return fmt.Errorf("vocab_size and decoder_vocab_size must be 1 to %d", maxVocabulary)
+	case min(c.SourceVocabulary, c.TargetVocabulary) < 1 || max(c.SourceVocabulary, c.TargetVocabulary) > MaxVocabulary:
+		return fmt.Errorf("vocab_size and decoder_vocab_size must be 1 to %d", MaxVocabulary)
 	}
 	return nil
 }
@@ -86,9 +88,9 @@ func (c Config) Entries(g Generation) map[string]any {
 
 // readJSON decodes a file into value, and returns its bytes.
 func readJSON(path string, value any) ([]byte, error) {
-	text, err := os.ReadFile(path)
+	text, err := corpus.ReadFile(path)
 	if err != nil {
-		return nil, fault.Input("%w", err)
+		return nil, err
 	}
 	if err := json.Unmarshal(text, value); err != nil {
 		return nil, fault.Input("%s is damaged: %w", path, err)

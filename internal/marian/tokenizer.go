@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/sentencepiece"
 )
@@ -63,8 +63,8 @@ func ReadTokenizer(dir string, sizes [2]int) (t *Tokenizer, err error) {
 		return nil, err
 	}
 	for i, name := range []string{sourceModelFile, targetModelFile} {
-		if t.files[name], err = os.ReadFile(filepath.Join(dir, name)); err != nil {
-			return nil, fault.Input("%w", err)
+		if t.files[name], err = corpus.ReadFile(filepath.Join(dir, name)); err != nil {
+			return nil, err
 		}
 		if t.Sides[i].pieces, err = sentencepiece.Parse(t.files[name]); err != nil {
 			return nil, fault.Input("%s: %w", filepath.Join(dir, name), err)
@@ -117,7 +117,7 @@ func (t *Tokenizer) readVocabulary(dir, name string, size int) (v *vocabulary, e
 	if t.files[name], err = readJSON(path, &v.ids); err != nil {
 		return nil, err
 	}
-	if size < 1 || size > maxVocabulary {
+	if size < 1 || size > MaxVocabulary {
 		return nil, fault.Input("%s: a vocabulary cannot have %d pieces", dir, size)
 	}
 	v.names = make([]string, size)

@@ -15,6 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/ngram"
 )
@@ -67,14 +68,14 @@ func (t *table) sections(forms []byte) [][]byte {
 
 // Holds reports whether a folder says that it holds a phrase-based model, sound or not.
 func Holds(dir string) bool {
-	text, _ := os.ReadFile(filepath.Join(dir, configFile))
+	text, _ := corpus.ReadFile(filepath.Join(dir, configFile))
 	return strings.Contains(string(text), `"`+formatName+`"`)
 }
 
 // ReadConfig reads the description of the model in a folder.
 func ReadConfig(dir string) (c Config, _ error) {
 	path := filepath.Join(dir, configFile)
-	text, err := os.ReadFile(path)
+	text, err := corpus.ReadFile(path)
 	if err != nil {
 		return c, fault.Input("%s is not a model folder: %w", dir, err)
 	}

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -17,7 +19,23 @@ import (
 	"github.com/godali/godali/internal/fault"
 )
 
-const maxBytes = 1 << 20
+const (
+	maxBytes = 1 << 20
+	maxPath  = 1000 // bytes of a key and the tables and lists round it
+
+	backslashHint = "write a path with / in place of \\, which in double quotes also starts an escape such as \\t"
+)
+
+// slips are what editors and habit make of a line, each with its remedy.
+var slips = []struct {
+	*regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`[“”„‘’‚«»]`), `curly quotes do not enclose a string; use " or '`},
+	{regexp.MustCompile(`\\`), backslashHint},
+	{regexp.MustCompile(`=\s*\d+,\d`), "write a number with a decimal point, and no commas"},
+	{regexp.MustCompile(`\x{a0}`), "the line has a no-break space"},
+}
 
 // A Table holds its keys in the order of the file.
 type Table []Key
@@ -34,7 +52,9 @@ type Key struct {
 func Read(ctx context.Context, path string) (Table, error) {
 	var text []byte
 	for line, err := range corpus.ReadLines(ctx, corpus.Options{}, path) {
-		if err != nil {
+		if errors.Is(err, corpus.ErrEncoding) {
+			return nil, fault.Input("%s:%d: not valid UTF-8; save the file as UTF-8, not ANSI", path, bytes.Count(text, []byte("\n"))+1)
+		} else if err != nil {
 			return nil, err
 		}
 		if text = append(append(text, line...), '\n'); len(text) > maxBytes {
@@ -43,13 +63,42 @@ func Read(ctx context.Context, path string) (Table, error) {
 	}
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			path += ":" + strconv.Itoa(line)
-		}
-		return nil, fault.Input("%s: %w", path, err)
+		return nil, explain(path, text, err)
+	}
+	if !fits(values, maxPath) {
+		return nil, fault.Input("%s: a key, with the tables and lists round it, is longer than the limit of %d bytes", path, maxPath)
 	}
 	return locate(values, "", Key{file: path}, findLines(text)).(Table), nil
+}
+
+func explain(path string, text []byte, err error) error {
+	syntax, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fault.Input("%s: %w", path, err)
+	}
+	number, _ := syntax.Position()
+	lines := bytes.SplitN(text, []byte("\n"), number+1)
+	for _, slip := range slips {
+		if slip.Match(lines[min(number, len(lines))-1]) {
+			return fault.Input("%s:%d: %s (%w)", path, number, slip.hint, err)
+		}
+	}
+	return fault.Input("%s:%d: %w", path, number, err)
+}
+
+// fits reports whether no path into a value takes more than room. Each key's path is spelt out to find its line.
+func fits(value any, room int) bool {
+	switch value := value.(type) {
+	case []any:
+		return room >= 0 && !slices.ContainsFunc(value, func(item any) bool { return !fits(item, room-2) })
+	case map[string]any:
+		for name, item := range value {
+			if room < 0 || !fits(item, room-len(name)-1) {
+				return false
+			}
+		}
+	}
+	return room >= 0
 }
 
 // Errorf reports the key as bad input.
@@ -74,6 +123,15 @@ func Text(value any) (string, error) {
 		return strconv.FormatFloat(value, 'f', -1, 64), nil // so that 14e6 can be a count
 	}
 	return "", errors.New("give a string, a number, true or false")
+}
+
+// Setting is [Text] for what may be a path. It refuses one with backslashes, also where they made escapes.
+func Setting(value any) (string, error) {
+	text, err := Text(value)
+	if strings.ContainsAny(text, "\\\b\t\n\f\r\x1b") {
+		return "", errors.New(backslashHint)
+	}
+	return text, err
 }
 
 func inner(path string, name any) string { return fmt.Sprintf("%s\x00%v", path, name) }

@@ -56,6 +56,9 @@ func readFastText(in *input, maxWords int) (*Vectors, error) {
 func (h *fastTextHeader) rows() int { return int(h.Words) + int(h.Buckets) }
 
 func (h *fastTextHeader) read(in *input, maxWords int) (*Vectors, error) {
+	if err := in.checkRows(min(int(h.Words), maxWords)); err != nil {
+		return nil, err
+	}
 	list, err := h.readDictionary(in, maxWords)
 	if err != nil {
 		return nil, err

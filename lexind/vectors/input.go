@@ -39,7 +39,7 @@ func open(ctx context.Context, path string) (*input, error) {
 	return in, nil
 }
 
-// openIfPlain opens a regular file if its bytes start as its contents do, which means that it is not compressed.
+// openIfPlain opens a regular file if its bytes start as its contents do, which means that it is neither compressed nor marked.
 func openIfPlain(path string, contents []byte) *os.File {
 	if corpus.IsPipe(path) || len(contents) == 0 {
 		return nil
@@ -81,6 +81,14 @@ func (in *input) holds(rows, rowBytes int) (bool, error) {
 		err = io.ErrUnexpectedEOF
 	}
 	return err == nil, err
+}
+
+// checkRows refuses to read that many rows, if they are too many.
+func (in *input) checkRows(rows int) error {
+	if rows > MaxRows {
+		return fault.Input("%s has more than the limit of %d words; read its first words with --max-vocab", in.path, MaxRows)
+	}
+	return nil
 }
 
 // skip passes over n bytes. In a plain file, only the next read notices if there were fewer.

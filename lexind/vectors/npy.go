@@ -1,6 +1,7 @@
 package vectors
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -55,7 +56,7 @@ func readNPY(in *input, maxWords int) (*Vectors, error) {
 		return nil, err
 	}
 	sure, err := in.holds(h.rows, h.cols*h.values.size)
-	if err != nil {
+	if err = cmp.Or(err, in.checkRows(min(h.rows, maxWords))); err != nil {
 		return nil, in.explain(err, h.rows, h.cols)
 	}
 	list, err := readWordList(in.ctx, in.path, h.rows, maxWords)

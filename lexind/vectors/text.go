@@ -16,7 +16,10 @@ import (
 	"github.com/godali/godali/internal/fault"
 )
 
-const blanks = " \t\r"
+const (
+	blanks     = " \t\r"
+	layoutHint = "a line is a word and its values, split by spaces and not by tabs, commas or semicolons"
+)
 
 // A textReader scans lines and words in order. Meanwhile other threads parse the numbers of the block before.
 type textReader struct {
@@ -47,12 +50,16 @@ func readText(in *input, maxWords int) (*Vectors, error) {
 		block := &blocks[turn%2]
 		var scanErr error
 		ended, scanErr = r.scanBlock(block)
-		if err := cmp.Or(parsing.Wait(), in.ctx.Err()); err != nil {
+		if err := cmp.Or(parsing.Wait(), in.ctx.Err(), in.checkRows(r.rows())); err != nil {
 			return nil, err
 		}
 		if len(block.rows) > 0 {
 			if values == nil {
-				values = r.newStore(ended || scanErr != nil)
+				rows, sure := r.expect(ended || scanErr != nil)
+				if err := in.checkRows(rows); err != nil {
+					return nil, err
+				}
+				values = newStore(rows, r.dim, sure)
 			}
 			dst := values.extend(len(block.rows) * r.dim)
 			parsing.Go(func() error { return r.parseBlock(dst, block) })
@@ -70,16 +77,16 @@ func readText(in *input, maxWords int) (*Vectors, error) {
 	return r.vectors(in, cmp.Or(values, &store{}).data, r.dim)
 }
 
-// newStore makes room for the rows of a file whose first block has been scanned. Counting them is worth
+// expect gives the rows of a file whose first block has been scanned, and whether it is sure to hold them. Counting them is worth
 // a pass of its own where that is quick, or where nothing else tells their number.
-func (r *textReader) newStore(ended bool) *store {
+func (r *textReader) expect(ended bool) (rows int, sure bool) {
 	switch {
 	case ended || len(r.words) == r.maxWords:
-		return newStore(len(r.words), r.dim, true)
+		return len(r.words), true
 	case r.in.plain != nil, r.promised < 0 && !corpus.IsPipe(r.in.path):
-		return newStore(r.countRows(), r.dim, true)
+		return r.countRows(), true
 	}
-	return newStore(min(max(r.promised, 0), r.maxWords), r.dim, false)
+	return min(max(r.promised, 0), r.maxWords), false
 }
 
 // countRows reads the file again, and counts the lines that are long enough to be rows, up to maxWords.
@@ -90,7 +97,7 @@ func (r *textReader) countRows() (rows int) {
 		return 0
 	}
 	defer in.close()
-	for line := []byte(nil); err == nil && rows < r.maxWords && in.ctx.Err() == nil; {
+	for line := []byte(nil); err == nil && rows < min(r.maxWords, MaxRows+1) && in.ctx.Err() == nil; {
 		if line, err = in.appendUntil(line[:0], '\n'); len(line) >= 2*r.dim {
 			rows++
 		}
@@ -127,9 +134,6 @@ func (r *textReader) scanLine(b *textBlock, start int) error {
 	end := start + len(bytes.TrimRight(b.text[start:], blanks))
 	b.text = append(b.text[:end], padding...)
 	line := b.text[start:end]
-	if r.line == 1 {
-		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
-	}
 	if len(line) == 0 {
 		return nil
 	}
@@ -137,10 +141,13 @@ func (r *textReader) scanLine(b *textBlock, start int) error {
 	if r.dim == 0 {
 		var isHeader bool
 		if r.promised, r.dim, isHeader = parseHeader(line); !isHeader {
-			r.promised, r.dim = -1, len(fields(numbers))
+			r.promised, r.dim = -1, 0
+			for field := range bytes.SplitSeq(numbers, []byte(" ")) {
+				r.dim += min(len(field), 1)
+			}
 		}
 		if r.dim < 1 || r.dim > MaxDim {
-			return r.errorAt(r.line, "%d dimensions, but 1 to %d are needed; a line is a word and its values, split by spaces", r.dim, MaxDim)
+			return r.errorAt(r.line, "%d dimensions, but 1 to %d are needed; %s", r.dim, MaxDim, layoutHint)
 		}
 		if isHeader {
 			return nil
@@ -193,7 +200,7 @@ func (r *textReader) parseRow(dst []float32, text []byte, row textRow) error {
 			end = i + bytes.IndexByte(text[i:], ' ')
 			wide, err := strconv.ParseFloat(string(text[i:end]), 32)
 			if x = float32(wide); err != nil || !finite(x) {
-				return r.errorAt(row.line, "value %d, %.40q, is not a finite number", n+1, text[i:end])
+				return r.errorAt(row.line, "value %d, %.40q, is not a finite number%s", n+1, text[i:end], valueHint(text[i:end]))
 			}
 		}
 		if n < len(dst) {
@@ -202,7 +209,18 @@ func (r *textReader) parseRow(dst []float32, text []byte, row textRow) error {
 		n, i = n+1, end
 	}
 	if n != r.dim {
-		return r.errorAt(row.line, "%d values, but the vectors have %d dimensions", n, r.dim)
+		return r.errorAt(row.line, "%d values, but the vectors have %d dimensions; %s", n, r.dim, layoutHint)
 	}
 	return nil
+}
+
+// valueHint says what a spreadsheet may have done to a value.
+func valueHint(value []byte) string {
+	switch {
+	case bytes.ContainsRune(value, '"'):
+		return "; a spreadsheet has put the line in quotes"
+	case bytes.ContainsAny(value, ",;\t"):
+		return "; write a decimal point and not a comma, and split the values by spaces"
+	}
+	return ""
 }

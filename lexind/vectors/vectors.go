@@ -11,8 +11,12 @@ import (
 	"github.com/godali/godali/internal/fault"
 )
 
-// MaxDim is the most dimensions that a file may have.
-const MaxDim = 1 << 16
+const (
+	// MaxDim is the most dimensions that a file may have.
+	MaxDim = 1 << 16
+	// MaxRows is the most rows that are read of a file.
+	MaxRows = 1 << 24
+)
 
 // Vectors are words, the most frequent first, with a vector each.
 type Vectors struct {

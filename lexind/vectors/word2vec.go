@@ -2,6 +2,7 @@ package vectors
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -49,7 +50,7 @@ func readWord2Vec(in *input, maxWords int) (*Vectors, error) {
 	promised, dim, _ := parseHeader(header)
 	rows := min(promised, maxWords)
 	sure, err := in.holds(rows, len(" ")+4*dim)
-	if err != nil {
+	if err = cmp.Or(err, in.checkRows(rows)); err != nil {
 		return nil, in.explain(err, promised, dim)
 	}
 	var list vocabulary

@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 )
-
-const byteOrderMark = "\ufeff"
 
 // A vocabulary gathers the distinct words of a file's rows.
 type vocabulary struct {
@@ -58,6 +57,9 @@ func (v *vocabulary) vectors(in *input, data []float32, dim int) (*Vectors, erro
 	if len(v.repeats) > 0 {
 		progress.Warnf(in.ctx, "%s: %d row(s) repeat an earlier word and are left out", in.path, len(v.repeats))
 	}
+	if first := slices.IndexFunc(v.words, func(word string) bool { return !utf8.ValidString(word) }); first >= 0 {
+		progress.Warnf(in.ctx, "%s: words that are not UTF-8, such as %.40q, are loaded as they are; if the file was saved as ANSI, save it as UTF-8", in.path, v.words[first])
+	}
 	return &Vectors{Words: v.words, Dim: dim, Data: data}, nil
 }
 
@@ -87,7 +89,7 @@ func readWordList(ctx context.Context, matrixPath string, rows, maxWords int) (*
 	if err != nil {
 		return nil, err
 	}
-	text, lineEnd := strings.TrimPrefix(string(contents), byteOrderMark), "\n"
+	text, lineEnd := string(contents), "\n"
 	if strings.Count(text, "\r\n") == strings.Count(text, "\n") { // otherwise a CR belongs to its word
 		lineEnd = "\r\n"
 	}
