@@ -10,7 +10,7 @@ package native
 
 // One function, because dlerror's message belongs to the thread. A library is never unloaded:
 // the CUDA runtime inside it keeps threads and exit handlers.
-static void* find_symbol(const char* path, int global, const char* name, char* message, size_t size) {
+static void* find_symbol(const char* path, int32_t global, const char* name, char* message, size_t size) {
   void* library = dlopen(path, RTLD_NOW | (global ? RTLD_GLOBAL : RTLD_LOCAL));
   void* symbol = library ? dlsym(library, name) : NULL;
   if (!symbol) snprintf(message, size, "%s", dlerror());
@@ -78,7 +78,7 @@ func (l library) symbol(name string) (path string, _ unsafe.Pointer, err error) 
 	defer C.free(unsafe.Pointer(cPath))
 	defer C.free(unsafe.Pointer(cName))
 	var message [1024]C.char
-	symbol := C.find_symbol(cPath, C.int(flag(l.global)), cName, &message[0], C.size_t(len(message)))
+	symbol := C.find_symbol(cPath, flag(l.global), cName, &message[0], C.size_t(len(message)))
 	if symbol == nil {
 		return "", nil, fmt.Errorf("cannot load %s: %s", path, C.GoString(&message[0]))
 	}
