@@ -34,6 +34,7 @@ func assertUnusable(t *testing.T, reason string) {
 }
 
 func TestDeviceNamesChooseCards(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "MIG-5c89852c,GPU-8932f937,7") // only CUDA reads it
 	card := fakecard.Install(t)
 	for name, want := range map[string]string{"": "cuda:0", "auto": "cuda:0", "cuda": "cuda:0", "cuda:1": "cuda:1", "cpu": "cpu"} {
 		assert.Equal(t, want, openNamed(t, name).Info().Device)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	_ "github.com/godali/godali/csrc/cpu" // links the CPU back end
 	"github.com/godali/godali/internal/fault"
 )
@@ -97,8 +99,14 @@ func openOwnCard(o Options) (_ *Device, cards int, _ error) {
 	return d, cards, err
 }
 
+// memoryLimit is what the cgroup grants, as under Slurm's --mem or in a container.
+var memoryLimit = memlimit.FromCgroup
+
 func openCPU(o Options) (*Device, error) {
 	d, _, err := open("cpu", C.gd_cpu_backend(), 0, o.Threads)
+	if limit, none := memoryLimit(); err == nil && none == nil && limit < uint64(d.info.Memory) {
+		d.info.Memory, d.info.FreeMemory, d.stream.memory = int64(limit), int64(limit), int64(limit)
+	}
 	return d, err
 }
 

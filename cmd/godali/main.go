@@ -26,7 +26,7 @@ const (
 
 // stopTimeout bounds the wait for a command that is stuck, say on a full pipe, after a signal.
 // Slurm kills a job 30 seconds after TERM.
-const stopTimeout = 20 * time.Second
+var stopTimeout = 20 * time.Second
 
 var commands []func() *cobra.Command
 
@@ -36,7 +36,7 @@ var commands []func() *cobra.Command
 func register(build func() *cobra.Command) { commands = append(commands, build) }
 
 func main() {
-	limitSpinning()
+	setUpOpenMP()
 	ctx, _ := untilSignal()
 	go exitIfStuck(ctx)
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
