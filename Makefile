@@ -44,6 +44,11 @@ test-cluster: deps
 	@$(MAKE) --no-print-directory build mpi
 	.ci/cluster/run
 
+# Kills adapt on the demo's corpus 100 times; see docs/faults.md.
+.PHONY: test-kills
+test-kills: deps
+	$(RUN) go test ./cmd/godali -v -run InterruptedAdapt -kills 100
+
 # Needs golangci-lint, clang-format, ruff and mypy on PATH; .ci/run installs them.
 lint:
 	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) go build ./...

@@ -25,7 +25,7 @@ func timed(ctx context.Context, dir string, work func() error) (seconds float64,
 			select {
 			case <-ended:
 				return
-			case <-time.After(resume.Every):
+			case <-time.After(max(resume.Every, time.Second/100)):
 				note()
 			}
 		}

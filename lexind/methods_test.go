@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/resume/resumetest"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
@@ -57,28 +57,17 @@ func TestUnrelatedSpacesDoNotConverge(t *testing.T) {
 	assert.NotErrorIs(t, err, fault.ErrInput)
 }
 
-// stopAfter is cancelled once it has been asked that many times.
-type stopAfter struct {
-	context.Context
-	left *atomic.Int64
-}
-
-func (c stopAfter) Err() error {
-	if c.left.Add(-1) < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestMethodsCanStopAtAnyMoment(t *testing.T) {
 	dev := openDevice(t, 1)
 	source, target, truth := rotatedPair(120, 6, 0.3)
 	for _, o := range []MapOptions{{Seed: truth}, {Seed: truth, Method: SelfLearning}, {Method: SelfLearning}, {Method: Adversarial}} {
 		for n := int64(0); n < 400 && (n < 30 || o.Method != Adversarial); n += 1 + n/20 {
-			ctx := stopAfter{t.Context(), new(atomic.Int64)}
-			ctx.left.Store(n)
-			if _, err := Induce(ctx, dev, source, target, o); ctx.left.Load() < 0 {
+			ctx := resumetest.StopAfter(t.Context(), n)
+			_, err := Induce(ctx, dev, source, target, o)
+			select {
+			case <-ctx.Done():
 				require.ErrorIs(t, err, context.Canceled)
+			default:
 			}
 		}
 	}

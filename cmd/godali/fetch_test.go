@@ -12,7 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestFetch(t *testing.T) {
+// newMirror serves a small archive as version v1 of any corpus, and returns its address.
+func newMirror(t *testing.T) string {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{corpus}/v1/moses/de-en.txt.zip", func(w http.ResponseWriter, _ *http.Request) {
 		archive := zip.NewWriter(w)
@@ -26,9 +27,14 @@ func TestFetch(t *testing.T) {
 	})
 	mux.HandleFunc("/OPUS-A/v2/", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>") })
 	server := httptest.NewServer(mux)
-	defer server.Close()
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestFetch(t *testing.T) {
+	mirror := newMirror(t)
 	fetch := func(args ...string) outcome {
-		return execute(t, "", append([]string{"fetch", "--mirror", server.URL, "--langs", "en-de", "--out", filepath.Join(t.TempDir(), "out")}, args...)...)
+		return execute(t, "", append([]string{"fetch", "--mirror", mirror, "--langs", "en-de", "--out", filepath.Join(t.TempDir(), "out")}, args...)...)
 	}
 
 	got := fetch("A/v1", "B/v1", "--dev-pairs", "2", "--test-pairs", "3")

@@ -59,3 +59,13 @@ func TestTrainThenTranslate(t *testing.T) {
 		assert.Contains(t, got.stderr, message)
 	}
 }
+
+func TestTrainLearnsItsSubwordsFromAPipe(t *testing.T) {
+	pairs := "de\ten\n" + strings.Repeat("ein Hund\ta dog\nzwei Katzen\ttwo cats\n", 4)
+	model := func(corpus string) map[string]string {
+		out := t.TempDir()
+		succeed(t, pairs, "train", "--langs", "de-en", "--train", corpus, "--preset", "tiny", "--separate-vocab", "--train-tokens", "50", "--threads", "1", "--out", out)
+		return tree(t, out)
+	}
+	assert.Equal(t, model(tempFile(t, "pairs.tsv", pairs)), model("-"))
+}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestStoppedTrainingResumesToTheSameBits(t *testing.T) {
-	lines, _ := topical(300, 10, 10)
+	lines, _ := topical(1500, 100, 100) // more rows than are saved at a time
 	long := ""
 	for _, line := range lines[:50] { // is cut between batches
 		long += line
@@ -20,7 +20,7 @@ func TestStoppedTrainingResumesToTheSameBits(t *testing.T) {
 	var got *vectors.Vectors
 	dev := open(t, 1)
 	work := func(ctx context.Context) (err error) {
-		got, err = Train(ctx, dev, linesOf(append(lines, long, long)...), Options{Dim: 20, Epochs: 5, Subsample: 0.01})
+		got, err = Train(ctx, dev, linesOf(append(lines, long, long)...), Options{Dim: 20, Epochs: 3, MinCount: 1, Subsample: 0.01})
 		return err
 	}
 	asks := resumetest.Asks(t, work)

@@ -4,6 +4,7 @@ package resumetest
 import (
 	"context"
 	"errors"
+	"math"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,26 +14,36 @@ import (
 	"github.com/godali/godali/internal/resume"
 )
 
-// stopAfter is cancelled once it has been asked so many times.
-type stopAfter struct {
+// A countdown is cancelled once it has been asked so many times whether it is.
+type countdown struct {
 	context.Context
-	left *atomic.Int64
+	cancel context.CancelFunc
+	left   atomic.Int64
 }
 
-func (c stopAfter) Err() error {
+func (c *countdown) Err() error {
 	if c.left.Add(-1) < 0 {
-		return context.Canceled
+		c.cancel()
 	}
-	return nil
+	return c.Context.Err()
 }
+
+func newCountdown(ctx context.Context, asks int64) *countdown {
+	c := new(countdown)
+	c.Context, c.cancel = context.WithCancel(ctx)
+	c.left.Store(asks)
+	return c
+}
+
+// StopAfter returns a context that is cancelled once it has been asked so many times whether it is.
+func StopAfter(ctx context.Context, asks int64) context.Context { return newCountdown(ctx, asks) }
 
 // Asks runs work to its end, and counts how often it asks whether to stop.
 func Asks(t *testing.T, work func(context.Context) error) int64 {
 	t.Helper()
-	ctx := stopAfter{resume.With(t.Context(), t.TempDir()), new(atomic.Int64)}
-	ctx.left.Store(1 << 62)
+	ctx := newCountdown(resume.With(t.Context(), t.TempDir()), math.MaxInt64)
 	require.NoError(t, work(ctx))
-	return 1<<62 - ctx.left.Load()
+	return math.MaxInt64 - ctx.left.Load()
 }
 
 // Chain runs work until it ends, with saves due at that interval, and stops each run once it has asked so many times.
@@ -43,9 +54,7 @@ func Chain(t *testing.T, every time.Duration, asks int64, work func(context.Cont
 	resume.Every = every
 	dir := t.TempDir()
 	for stops := range 50 {
-		ctx := stopAfter{resume.With(t.Context(), dir), new(atomic.Int64)}
-		ctx.left.Store(asks)
-		if err := work(ctx); !errors.Is(err, context.Canceled) {
+		if err := work(StopAfter(resume.With(t.Context(), dir), asks)); !errors.Is(err, context.Canceled) {
 			require.NoError(t, err)
 			require.Positive(t, stops, "the work was never stopped")
 			return
