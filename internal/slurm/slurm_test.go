@@ -143,7 +143,9 @@ func TestOnlyAWarningRequeues(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, cmd.Start())
 		lines := bufio.NewScanner(out)
-		require.True(t, lines.Scan() && lines.Scan())
+		for lines.Text() != "ready" {
+			require.True(t, lines.Scan())
+		}
 		for _, signal := range c.signals {
 			require.NoError(t, cmd.Process.Signal(signal))
 			require.True(t, lines.Scan())
