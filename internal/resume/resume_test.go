@@ -70,7 +70,10 @@ func TestResumedLinesKeepTheirWindows(t *testing.T) {
 	var got []string
 	work := func(ctx context.Context) error {
 		lines := func(yield func(string, error) bool) {
-			for i := 0; i < 100 && yield(fmt.Sprint(i), nil); i++ {
+			for i := range 100 {
+				if !yield(fmt.Sprint(i), nil) {
+					return
+				}
 			}
 		}
 		// Each answer shows the window that it was made in.
