@@ -4,6 +4,7 @@ import "math/bits"
 
 // An index is a finished table, laid out for looking up many targets of one source: each source has
 // its own small hash table, at most a quarter full, which for most words fits in a cache line or two.
+// In a large index they are up to two thirds full.
 type index []indexRow
 
 type indexRow []entry // a power of 2
@@ -14,14 +15,19 @@ type entry struct {
 }
 
 func newIndex(counts *table, sources int) index {
-	sizes := make([]uint, sources)
+	sizes, total := make([]uint, sources), 0
 	for k := range counts.all() {
 		source, _ := k.split()
 		sizes[source]++
+		total++
 	}
 	x := make(index, sources)
 	for source, n := range sizes {
-		x[source] = make(indexRow, 1<<bits.Len(4*n))
+		room := 4 * n
+		if 4*total > largeTable {
+			room = n + n/2
+		}
+		x[source] = make(indexRow, 1<<bits.Len(room))
 	}
 	for k, count := range counts.all() {
 		source, target := k.split()

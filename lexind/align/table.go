@@ -9,6 +9,8 @@ const (
 	golden    = 0x9e3779b97f4a7c15 // a multiplier that scatters ids
 	shardBits = 6
 	batchSize = 128 // additions that a thread makes to a shard under one lock
+	// largeTable is the number of slots from which memory matters more than the speed of a look-up.
+	largeTable = 1 << 24
 )
 
 // A key is a source id and a target id.
@@ -34,7 +36,7 @@ type slot struct {
 // the order in which threads add to them. It is first filled, through tallies, then read.
 type table [1 << shardBits]shard
 
-// A shard is an open-addressed hash table, at most half full.
+// A shard is an open-addressed hash table, at most half full or, once it is large, three quarters.
 type shard struct {
 	slots []slot // a power of 2
 	used  int
@@ -67,7 +69,7 @@ func (s *shard) add(batch []slot) {
 			s.used++
 		}
 		at.key, at.count = b.key, at.count+b.count
-		if 2*s.used > len(s.slots) {
+		if n := len(s.slots); 2*s.used > n && (n < largeTable>>shardBits || 4*s.used > 3*n) {
 			s.grow()
 		}
 	}
