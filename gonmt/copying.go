@@ -13,12 +13,15 @@ const (
 
 // withRareSubwords returns the pairs, a share of which have the same few rare subwords put into both sides.
 // A new model then learns to copy the names and terms that it does not know, and every embedding gets trained.
+// It uses d up, so that the corpus is not held twice.
 func (d *dataset) withRareSubwords(share float64, vocabulary int, firstText int32, maxLength int, seed uint64) *dataset {
 	random := rand.New(rand.NewPCG(seed, 1<<63))
 	below := make([]float64, vocabulary) // counts at first; then the weight of the ids up to each
-	for _, id := range d.ids {
-		if int(id) < vocabulary {
-			below[id]++
+	for _, b := range d.blocks {
+		for _, id := range b.ids {
+			if int(id) < vocabulary {
+				below[id]++
+			}
 		}
 	}
 	var total float64
@@ -28,13 +31,17 @@ func (d *dataset) withRareSubwords(share float64, vocabulary int, firstText int3
 		}
 		below[id] = total
 	}
-	out := &dataset{starts: append(make([]int64, 0, len(d.starts)), 0), tokens: d.tokens, skipped: d.skipped}
-	out.ids = make([]int32, 0, len(d.ids)+int(1.1*share*float64(d.len())*(longestInsertion+1)))
+	out := &dataset{tokens: d.tokens, skipped: d.skipped}
 	var insertion []int32
+	var sides [2][]int32
 	for i := range d.len() {
 		source, target := d.pair(i)
+		if (i+1)%blockPairs == 0 {
+			d.blocks[i/blockPairs] = block{}
+		}
+		sides[0], sides[1] = sides[0][:0], sides[1][:0]
 		if int(source[0]) >= vocabulary { // a tag stays first
-			out.ids, source = append(out.ids, source[0]), source[1:]
+			sides[0], source = append(sides[0], source[0]), source[1:]
 		}
 		var at [2]int
 		insertion = insertion[:0]
@@ -45,10 +52,10 @@ func (d *dataset) withRareSubwords(share float64, vocabulary int, firstText int3
 			}
 		}
 		for side, ids := range [][]int32{source, target} {
-			out.ids = append(append(append(out.ids, ids[:at[side]]...), insertion...), ids[at[side]:]...)
-			out.starts = append(out.starts, int64(len(out.ids)))
+			sides[side] = append(append(append(sides[side], ids[:at[side]]...), insertion...), ids[at[side]:]...)
 			out.tokens[side] += int64(len(insertion))
 		}
+		out.add(sides[0], sides[1])
 	}
 	return out
 }

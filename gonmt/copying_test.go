@@ -10,13 +10,16 @@ import (
 
 func TestRareSubwordsGoIntoBothSidesAtMatchingPlaces(t *testing.T) {
 	source, target := []int32{3, 4, 7, 5, 2}, []int32{6, 7, 8, 2}
-	d := &dataset{starts: []int64{0}}
-	for range 1000 {
-		d.ids = slices.Concat(d.ids, source, target)
-		d.starts = append(d.starts, int64(len(d.ids)-len(target)), int64(len(d.ids)))
+	const pairs = 2*blockPairs + 1
+	repeated := func() *dataset {
+		d := new(dataset)
+		for range pairs {
+			d.add(source, target)
+		}
+		return d
 	}
-	out := d.withRareSubwords(0.5, 50, 3, 20, 1)
-	require.Equal(t, d.len(), out.len())
+	out := repeated().withRareSubwords(500.0/pairs, 50, 3, 20, 1)
+	require.Equal(t, pairs, out.len())
 	places, common := map[[2]int]int{}, 0
 	for i := range out.len() {
 		s, x := out.pair(i)
@@ -37,5 +40,5 @@ func TestRareSubwordsGoIntoBothSidesAtMatchingPlaces(t *testing.T) {
 	assert.InDelta(t, 250, places[[2]int{}], 60)
 	assert.InDelta(t, 250, places[[2]int{2, 1}], 60)
 	assert.Less(t, common, 20, "of about 1,750")
-	assert.Equal(t, d.ids, d.withRareSubwords(0.5, 50, 3, 10, 1).ids, "no pair grows past the limit")
+	assert.Equal(t, repeated().ids(), repeated().withRareSubwords(0.5, 50, 3, 10, 1).ids(), "no pair grows past the limit")
 }

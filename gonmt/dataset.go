@@ -17,13 +17,38 @@ import (
 
 // A dataset is a parallel corpus as subword ids, each sentence ending in EOS. A source may start with a tag.
 type dataset struct {
-	ids     []int32
-	starts  []int64  // of source 0, target 0, source 1, ..., and the end
+	blocks  []block // which, unlike one array, are never copied as the corpus grows
+	pairs   int
+	size    int64    // ids in all
 	tokens  [2]int64 // on each side, without tags
 	skipped int      // pairs with a blank or over-long side
 }
 
-func newDataset() *dataset { return &dataset{starts: []int64{0}} }
+const blockPairs = 1024
+
+// A block holds blockPairs pairs, or in the last one fewer.
+type block struct {
+	ids    []int32
+	starts []uint32 // of source 0, target 0, source 1, ..., and the end
+}
+
+// add appends a pair, but does not count its tokens.
+func (d *dataset) add(source, target []int32) {
+	if d.pairs%blockPairs == 0 {
+		next := block{starts: make([]uint32, 1, 2*blockPairs+1)}
+		if d.pairs > 0 { // the full block gets memory of just its size, and hands its own on
+			full := &d.blocks[len(d.blocks)-1]
+			next.ids, full.ids = full.ids[:0], slices.Clone(full.ids)
+		}
+		d.blocks = append(d.blocks, next)
+	}
+	b := &d.blocks[len(d.blocks)-1]
+	for _, ids := range [][]int32{source, target} {
+		b.ids = append(b.ids, ids...)
+		b.starts = append(b.starts, uint32(len(b.ids)))
+	}
+	d.pairs, d.size = d.pairs+1, d.size+int64(len(source)+len(target))
+}
 
 // read appends a corpus.
 func (d *dataset) read(ctx context.Context, c Corpus, model *folder, maxLength int) error {
@@ -34,21 +59,20 @@ func (d *dataset) read(ctx context.Context, c Corpus, model *folder, maxLength i
 	subwords := model.subwords
 	encoders, eos := [2]textEncoder{subwords.encoder(sourceSide), subwords.encoder(targetSide)}, subwords.special().eos
 	before, skipped := d.len(), d.skipped
+	var ids []int32
 	for pair, err := range c.Pairs {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		start := len(d.ids)
-		d.ids = append(encoders[sourceSide].Encode(append(d.ids, tag...), strings.TrimSpace(pair[sourceSide])), eos)
-		middle := len(d.ids)
-		d.ids = append(encoders[targetSide].Encode(d.ids, strings.TrimSpace(pair[targetSide])), eos)
-		source, target := middle-start-len(tag), len(d.ids)-middle
+		ids = append(encoders[sourceSide].Encode(append(ids[:0], tag...), strings.TrimSpace(pair[sourceSide])), eos)
+		middle := len(ids)
+		ids = append(encoders[targetSide].Encode(ids, strings.TrimSpace(pair[targetSide])), eos)
+		source, target := middle-len(tag), len(ids)-middle
 		if min(source, target) == 1 || max(source, target) > maxLength {
-			d.ids = d.ids[:start]
 			d.skipped++
 			continue
 		}
-		d.starts = append(d.starts, int64(middle), int64(len(d.ids)))
+		d.add(ids[:middle], ids[middle:])
 		d.tokens[0] += int64(source)
 		d.tokens[1] += int64(target)
 	}
@@ -60,10 +84,12 @@ func (d *dataset) read(ctx context.Context, c Corpus, model *folder, maxLength i
 	return nil
 }
 
-func (d *dataset) len() int { return len(d.starts) / 2 }
+func (d *dataset) len() int { return d.pairs }
 
 func (d *dataset) pair(i int) (source, target []int32) {
-	return d.ids[d.starts[2*i]:d.starts[2*i+1]], d.ids[d.starts[2*i+1]:d.starts[2*i+2]]
+	b := &d.blocks[i/blockPairs]
+	starts := b.starts[2*(i%blockPairs):]
+	return b.ids[starts[0]:starts[1]], b.ids[starts[1]:starts[2]]
 }
 
 // all lists the pairs in order.
@@ -75,11 +101,25 @@ func (d *dataset) all() []int {
 	return pairs
 }
 
-// digest writes values to a hash, which never fails, without a second copy of them all.
-func digest[T int32 | float32](h io.Writer, values []T) {
-	_ = binary.Write(h, binary.LittleEndian, int64(len(values)))
-	for chunk := range slices.Chunk(values, 1<<16) {
-		_ = binary.Write(h, binary.LittleEndian, chunk)
+// ids lists every block's.
+func (d *dataset) ids() (parts [][]int32) {
+	for _, b := range d.blocks {
+		parts = append(parts, b.ids)
+	}
+	return parts
+}
+
+// digest writes the values of some parts, end to end, to a hash, which never fails, without a second copy of them all.
+func digest[T int32 | float32](h io.Writer, parts ...[]T) {
+	var n int64
+	for _, values := range parts {
+		n += int64(len(values))
+	}
+	_ = binary.Write(h, binary.LittleEndian, n)
+	for _, values := range parts {
+		for chunk := range slices.Chunk(values, 1<<16) {
+			_ = binary.Write(h, binary.LittleEndian, chunk)
+		}
 	}
 }
 

@@ -147,7 +147,8 @@ func TestATaggedBlendResumesToTheSameBytes(t *testing.T) {
 }
 
 func TestRareSubwordsFollowTheTag(t *testing.T) {
-	d := &dataset{ids: []int32{50, 7, 2, 8, 2}, starts: []int64{0, 3, 5}}
+	d := new(dataset)
+	d.add([]int32{50, 7, 2}, []int32{8, 2})
 	source, target := d.withRareSubwords(0.999, 50, 3, 20, 1).pair(0)
 	require.Greater(t, len(target), 2)
 	assert.Equal(t, slices.Concat([]int32{50}, target[:len(target)-2], []int32{7, 2}), source)
@@ -170,7 +171,7 @@ func TestBadDomainsAreRefused(t *testing.T) {
 
 func TestTheCheckpointKeyCoversTagsOnlyWhereThereAreAny(t *testing.T) {
 	key := func(change func(*trainer)) string {
-		tr := &trainer{model: &folder{}, sampler: sampler{data: newDataset()}, devs: []devSet{{name: "dev", text: []devText{{pairs: counting(1, 1)}}}}}
+		tr := &trainer{model: &folder{}, sampler: sampler{data: new(dataset)}, devs: []devSet{{name: "dev", text: []devText{{pairs: counting(1, 1)}}}}}
 		change(tr)
 		return tr.key()
 	}

@@ -63,7 +63,7 @@ func TestImportedLogitsAreThoseOfTransformers(t *testing.T) {
 	eachMarianModel(t, func(t *testing.T, dir string, want marianFixture) {
 		f, err := readFolder(dir)
 		require.NoError(t, err)
-		data := newDataset()
+		data := new(dataset)
 		err = data.read(t.Context(), Corpus{Pairs: stream(want.Pairs)}, f, f.MaxLength)
 		require.NoError(t, err)
 		var plan native.Buffer

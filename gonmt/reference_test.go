@@ -208,15 +208,17 @@ func modelOf(shape Shape) (*layout, []float32) {
 
 func randomPairs(pairs, longest, vocabulary int) *dataset {
 	random := rand.New(rand.NewPCG(3, 3))
-	d := newDataset()
-	for i := range 2 * pairs {
-		n := 1 + random.IntN(longest-1)
-		for range n {
-			d.ids = append(d.ids, bpe.EOS+1+random.Int32N(int32(vocabulary)-bpe.EOS-1))
+	d := new(dataset)
+	for range pairs {
+		var sides [2][]int32
+		for side := range sides {
+			for range 1 + random.IntN(longest-1) {
+				sides[side] = append(sides[side], bpe.EOS+1+random.Int32N(int32(vocabulary)-bpe.EOS-1))
+			}
+			sides[side] = append(sides[side], bpe.EOS)
+			d.tokens[side] += int64(len(sides[side]))
 		}
-		d.ids = append(d.ids, bpe.EOS)
-		d.starts = append(d.starts, int64(len(d.ids)))
-		d.tokens[i%2] += int64(n + 1)
+		d.add(sides[0], sides[1])
 	}
 	return d
 }

@@ -118,18 +118,19 @@ func randomModel(device *native.Device, r Recipe, precision string) (*folder, na
 // randomDataset has lengths that are log-normal with a mean of 25, and ids that follow Zipf's law.
 func randomDataset(r Recipe, pairs int) *dataset {
 	random := rand.New(rand.NewPCG(1, 1))
-	d := newDataset()
+	d := new(dataset)
 	for range pairs {
 		typical := 22 * math.Exp(0.5*random.NormFloat64())
-		for side := range d.tokens {
+		var sides [2][]int32
+		for side := range sides {
 			length := min(max(int(typical*(0.9+0.2*random.Float64())+0.5), 2), r.MaxLength)
 			for range length - 1 {
-				d.ids = append(d.ids, bpe.EOS+int32(math.Pow(float64(r.VocabSize-int(bpe.EOS)-1), random.Float64())))
+				sides[side] = append(sides[side], bpe.EOS+int32(math.Pow(float64(r.VocabSize-int(bpe.EOS)-1), random.Float64())))
 			}
-			d.ids = append(d.ids, bpe.EOS)
-			d.starts = append(d.starts, int64(len(d.ids)))
+			sides[side] = append(sides[side], bpe.EOS)
 			d.tokens[side] += int64(length)
 		}
+		d.add(sides[0], sides[1])
 	}
 	return d
 }

@@ -285,7 +285,7 @@ func newTrainer(ctx context.Context, device *native.Device, working native.Type,
 	if err := t.readDevs(ctx, o); err != nil {
 		return nil, err
 	}
-	data, portions := newDataset(), []portion(nil)
+	data, portions := new(dataset), []portion(nil)
 	for _, c := range o.corpora() {
 		first := data.len()
 		if err := data.read(ctx, c, model, o.Recipe.MaxLength); err != nil {
@@ -315,14 +315,14 @@ func newTrainer(ctx context.Context, device *native.Device, working native.Type,
 	}
 	ratio := float64(data.tokens[1]) / float64(data.tokens[0])
 	model.MaxLength, model.LengthRatio = max(model.MaxLength, o.Recipe.MaxLength), max(model.LengthRatio, ratio)
-	sourceRows := int64(len(data.ids)) - data.tokens[targetSide] // with the tags
+	sourceRows := data.size - data.tokens[targetSide] // with the tags
 	if err := t.planMemory(info, working, float64(data.tokens[targetSide])/float64(sourceRows)); err != nil {
 		return nil, err
 	}
 	if model.weights == nil {
 		model.weights = model.layout.randomWeights(o.Seed)
 	}
-	runtime.GC() // the corpus was grown by doubling, and training makes too little garbage to collect it
+	runtime.GC() // training makes too little garbage to collect that of reading
 	return t, nil
 }
 
@@ -333,7 +333,7 @@ func (t *trainer) key() string {
 	recipe := strings.Replace(fmt.Sprintf("%+v", t.Recipe), " Blend:0 EmbeddingShare:0}", "}", 1)
 	_, _ = fmt.Fprintf(h, "%s %d %v%s", recipe, t.Seed, t.sampler.portions, strings.Join(t.model.Domains, " ")) // a hash never fails
 	digest(h, t.model.weights)
-	digest(h, t.sampler.data.ids)
+	digest(h, t.sampler.data.ids()...)
 	for _, dev := range t.devs {
 		for _, text := range dev.text {
 			_, _ = fmt.Fprintf(h, "%q %q%s", dev.name, text.pairs, text.domain)

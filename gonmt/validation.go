@@ -58,7 +58,7 @@ type devText struct {
 
 // readDev joins corpora into a dev set.
 func (t *trainer) readDev(ctx context.Context, name string, corpora []Corpus, maxLength int) error {
-	dev := devSet{name: name, data: newDataset()}
+	dev := devSet{name: name, data: new(dataset)}
 	for _, c := range corpora {
 		text := devText{domain: c.Domain}
 		for pair, err := range c.Pairs {
