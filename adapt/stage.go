@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -150,6 +151,7 @@ func (r *run) doOne(ctx context.Context, s stage) (artifact, error) {
 }
 
 func (s stage) make(ctx context.Context, dir string, report Stage) ([]artifact, Stage, error) {
+	debug.FreeOSMemory() // a device cannot reuse what Go has kept from the stage before
 	seconds, err := timed(ctx, dir, func() error { return s.build(dir, &report) })
 	if err != nil {
 		return nil, report, err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/heap"
 	"github.com/godali/godali/internal/progress"
 )
 
@@ -37,6 +38,7 @@ func register(build func() *cobra.Command) { commands = append(commands, build) 
 
 func main() {
 	setUpOpenMP()
+	heap.Limit()
 	ctx, _ := untilSignal()
 	go exitIfStuck(ctx)
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
