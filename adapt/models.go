@@ -81,7 +81,7 @@ func (r *run) baseModel(ctx context.Context) (artifact, error) {
 		return artifact{}, err
 	}
 	model, err := r.doOne(ctx, stage{
-		name: "base", version: 1, inputs: []any{r.Langs, r.in.train, r.in.dev, subwords, r.recipe, r.Seed}, outputs: []string{modelName},
+		name: "base", version: 2, inputs: []any{r.Langs, r.in.train, r.in.dev, subwords, r.recipe, r.Seed}, outputs: []string{modelName},
 		build: func(dir string, report *Stage) error {
 			if path := r.folder.path(name); exists(path) {
 				progress.Logf(ctx, "%[1]s came from other text or settings, so a new one is trained; to use that one instead, pass --%[2]s %[1]s", path, name)

@@ -157,6 +157,9 @@ func (l *layout) randomWeights(seed uint64) []float32 {
 			}
 		}
 	}
+	if t, ok := l.architecture.(*transformer); ok {
+		t.prime(weights)
+	}
 	return weights
 }
 

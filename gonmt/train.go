@@ -329,9 +329,7 @@ func newTrainer(ctx context.Context, device *native.Device, working native.Type,
 // key names everything that a checkpoint's future depends on, except the device and its precision.
 func (t *trainer) key() string {
 	h := sha256.New()
-	// What is not used adds nothing, so that a stored checkpoint keeps its key.
-	recipe := strings.Replace(fmt.Sprintf("%+v", t.Recipe), " Blend:0 EmbeddingShare:0}", "}", 1)
-	_, _ = fmt.Fprintf(h, "%s %d %v%s", recipe, t.Seed, t.sampler.portions, strings.Join(t.model.Domains, " ")) // a hash never fails
+	_, _ = fmt.Fprintf(h, "%+v %d %v %q", t.Recipe, t.Seed, t.sampler.portions, t.model.Domains) // a hash never fails
 	digest(h, t.model.weights)
 	digest(h, t.sampler.data.ids()...)
 	for _, dev := range t.devs {

@@ -38,7 +38,8 @@ type stack struct {
 type transformer struct{ encoder, decoder stack }
 
 func newTransformer(l *layout, vocabularies [2]int) *transformer {
-	l.newEmbeddings(vocabularies, l.Width, 1/l.embeddingScale())
+	// Embeddings start short, so that a rare subword's few updates outweigh its random start.
+	l.newEmbeddings(vocabularies, l.Width, 0.35/l.embeddingScale())
 	t := &transformer{
 		encoder: l.newStack("encoder", l.EncoderLayers, selfAttention, feedForward),
 		decoder: l.newStack("decoder", l.DecoderLayers, selfAttention, crossAttention, feedForward),
@@ -85,6 +86,23 @@ func (l *layout) newStack(name string, layers int, kinds ...sublayerKind) stack 
 		s.norms = append(s.norms, l.newNorm(name+".norm"))
 	}
 	return s
+}
+
+// prime makes each cross-attention start as one that looks for source vectors like its own, and passes them on: keys
+// get the weights of the queries, and the output the transpose of the values'. Like vectors have like positions or subwords.
+func (t *transformer) prime(weights []float32) {
+	for _, sub := range t.decoder.sublayers {
+		if sub.kind != crossAttention {
+			continue
+		}
+		queries, memory := sub.in.weight, sub.memory.weight
+		for i := range queries.rows {
+			copy(memory.row(weights, i), queries.row(weights, i))
+			for j, w := range memory.row(weights, queries.rows+i) {
+				sub.out.weight.row(weights, j)[i] = w
+			}
+		}
+	}
 }
 
 func (l *layout) newNorm(name string) norm {
