@@ -144,7 +144,7 @@ func (r *run) fineTune(ctx context.Context, start artifact, pseudo []pseudoCorpu
 		if m.Domains = r.in.pairs[:1]; len(pseudo) == 0 && r.MixRatio == 0 { // Chu et al. (2017), figure 1
 			m.General = nil
 		}
-	default:
+	case r.Preset == "small" && !config.Imported():
 		recipe = forPseudoPairs(recipe)
 	}
 	if m.Tag != "" && len(m.Domains) > 0 && (len(m.Domains) == 1 || len(pseudo) > 0) { // the model serves this domain alone
@@ -153,13 +153,11 @@ func (r *run) fineTune(ctx context.Context, start artifact, pseudo []pseudoCorpu
 	return r.trainOnMix(ctx, fineTuning, start, m, gonmt.TrainOptions{Base: start.path, Recipe: recipe})
 }
 
-// forPseudoPairs fits a recipe of fine-tuning to pairs that a machine made. What they teach the embeddings, and the last
-// part of their pull on the weights, costs more out of domain than it gains within. The papers' recipes stay as they are.
+// forPseudoPairs fits the default recipe of fine-tuning to pairs that a machine made. What they teach the embeddings,
+// and the last part of their pull on the weights, costs more out of domain than it gains within.
 func forPseudoPairs(r gonmt.Recipe) gonmt.Recipe {
-	if r.Optimizer == gonmt.Muon {
-		r.EmbeddingShare, r.Blend = 0.25, 0.15
-		r.ValidateEvery = int(min(r.Tokens/3/int64(r.BatchTokens)+1, 1000)) // the loss on them hardly ever rises
-	}
+	r.EmbeddingShare, r.Blend = 0.25, 0.15
+	r.ValidateEvery = int(min(r.Tokens/3/int64(r.BatchTokens)+1, 1000)) // the loss on them hardly ever rises
 	return r
 }
 

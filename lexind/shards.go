@@ -53,7 +53,7 @@ func CSLSShard(ctx context.Context, dev *native.Device, source, target *vectors.
 	if err != nil {
 		return err
 	}
-	f, err := sh.task().Join(ctx, q.settings(), dev.Info())
+	f, err := sh.task().Join(ctx, q.settings(), dev.Info().Arithmetic())
 	if err != nil {
 		return err
 	}

@@ -190,3 +190,12 @@ func (s *Stream) status(operator string, status C.int) {
 		s.err = fmt.Errorf("%s: %s", operator, C.GoString(C.call_error(s.table, s.handle)))
 	}
 }
+
+// Arithmetic tells apart devices whose sums differ in their last bits.
+func (i Info) Arithmetic() string {
+	kind := "CPU"
+	if i.Card != nil {
+		kind = i.Name
+	}
+	return fmt.Sprintf("%s, %s, %s products, fastest in %v", kind, i.Library, i.Products, i.Fastest)
+}

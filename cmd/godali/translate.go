@@ -98,7 +98,7 @@ func newTranslate() *cobra.Command {
 			for _, err := range model.Search(ctx, corpus.Concat(), o) {
 				return err // of the options, before the folder is bound to them
 			}
-			return job.Run(ctx, shards.Task, d.Info(), func(lines corpus.Lines, number func(int) int) iter.Seq2[[]byte, error] {
+			return job.Run(ctx, shards.Task, d.Info().Arithmetic(), func(lines corpus.Lines, number func(int) int) iter.Seq2[[]byte, error] {
 				return printed(model.Search(ctx, lines, o), number, *asJSON)
 			})
 		}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/native"
 )
 
 const linesKind = "lines"
@@ -45,7 +44,7 @@ func (j LineJob) read(visit func(window int, line string)) (Settings, error) {
 
 // Run makes a task's part, from its first window that is not yet on the disk. For each line in turn, answer must
 // yield what to write for it; number(i) is the place in the text, from 1, of the line that has index i among its own.
-func (j LineJob) Run(ctx context.Context, t Task, device native.Info,
+func (j LineJob) Run(ctx context.Context, t Task, arithmetic string,
 	answer func(lines corpus.Lines, number func(i int) int) iter.Seq2[[]byte, error],
 ) error {
 	spool, err := os.CreateTemp("", "godali-shard-")
@@ -69,7 +68,7 @@ func (j LineJob) Run(ctx context.Context, t Task, device native.Info,
 	if err := own.Flush(); err != nil {
 		return err
 	}
-	f, err := t.Join(ctx, settings, device)
+	f, err := t.Join(ctx, settings, arithmetic)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/native"
 )
 
 const (
@@ -65,25 +64,16 @@ type Folder struct {
 	plan header
 }
 
-// Join opens the task's folder, or starts it. All tasks must have the same settings, and devices that round alike.
-func (t Task) Join(ctx context.Context, settings Settings, device native.Info) (*Folder, error) {
+// Join opens the task's folder, or starts it. All tasks must have the same settings, and the same name for how their devices round.
+func (t Task) Join(ctx context.Context, settings Settings, arithmetic string) (*Folder, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(t.Dir, 0o777); err != nil {
 		return nil, err
 	}
-	f := &Folder{t.Dir, header{formatName, formatVersion, planName, t.Count, arithmetic(device), settings}}
+	f := &Folder{t.Dir, header{formatName, formatVersion, planName, t.Count, arithmetic, settings}}
 	return f, f.Share(ctx, planName, func(*Writer) error { return nil })
-}
-
-// arithmetic tells apart devices whose sums differ in their last bits.
-func arithmetic(device native.Info) string {
-	kind := "CPU"
-	if device.Card != nil {
-		kind = device.Name
-	}
-	return fmt.Sprintf("%s, %s, %s products, fastest in %v", kind, device.Library, device.Products, device.Fastest)
 }
 
 // Open opens a folder to merge its parts.

@@ -16,7 +16,6 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/native"
 )
 
 func jobOf(letters string) LineJob {
@@ -31,7 +30,7 @@ func jobOf(letters string) LineJob {
 
 // work numbers a shard's lines, is stopped at the line "stop", and returns those that it answered.
 func work(ctx context.Context, j LineJob, t Task, stop string) (answered string, _ error) {
-	err := j.Run(ctx, t, native.Info{}, func(lines corpus.Lines, number func(int) int) iter.Seq2[[]byte, error] {
+	err := j.Run(ctx, t, "fp32", func(lines corpus.Lines, number func(int) int) iter.Seq2[[]byte, error] {
 		return func(yield func([]byte, error) bool) {
 			for line, err := range lines {
 				if line == stop {
@@ -125,7 +124,7 @@ func TestFilesOfOtherJobsAreRefusedAndKept(t *testing.T) {
 	dir, other := finished(t, j, 2), finished(t, jobOf("abcx"), 2)
 	_, err := work(t.Context(), jobOf("abcx"), Task{dir, 1, 3}, "")
 	require.ErrorContains(t, err, `plan.shard was made with other input; the number of shards "2", not "3"`)
-	_, err = Task{other, 1, 2}.Join(t.Context(), Settings{"command": "number"}, native.Info{Products: "bf16"})
+	_, err = Task{other, 1, 2}.Join(t.Context(), Settings{"command": "number"}, "bf16")
 	require.ErrorContains(t, err, "the arithmetic")
 
 	read := func(dir, name string) string {
@@ -149,7 +148,7 @@ func TestFilesOfOtherJobsAreRefusedAndKept(t *testing.T) {
 }
 
 func TestLocksArePerShard(t *testing.T) {
-	f, err := Task{t.TempDir(), 1, 2}.Join(t.Context(), nil, native.Info{})
+	f, err := Task{t.TempDir(), 1, 2}.Join(t.Context(), nil, "fp32")
 	require.NoError(t, err)
 	nothing := func(*Writer) error { return nil }
 	require.NoError(t, f.Make(t.Context(), f.Name("a", 1), func(*Writer) error {
