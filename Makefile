@@ -3,7 +3,7 @@ RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build cuda mpi nccl deps demo emulator test test-cluster lint clean
+.PHONY: build cuda mpi nccl deps demo emulator test test-cluster fuzz sanitize race lint clean
 
 build:
 	$(RUN) go build -o bin/godali ./cmd/godali
@@ -37,6 +37,25 @@ emulator:
 
 test: deps
 	$(RUN) go test ./...
+
+# These three are slow, and described in docs/inputs.md.
+FUZZTIME ?= 2m
+# Tests that repeat the same calls until a model has learnt something.
+LEARNING := LearnsToTranslate|LearnTheDemoCorpus|FollowsPyTorch|HiddenRotation|DoNotConverge|ImproveOnASmallSeed|Helps
+
+fuzz: deps
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' adapt cmd gonmt internal lexind | while IFS=': ' read -r file _ target; do \
+		$(RUN) go test "./$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit; \
+	done
+
+# As godali itself does; on a busy machine, tests on two threads otherwise take minutes.
+sanitize race: export GOMP_SPINCOUNT ?= 4000
+
+sanitize: deps
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(RUN) go test -tags sanitize -ldflags '-s=false -w=false' -timeout 1h -skip '$(LEARNING)' ./native/... ./gonmt/... ./lexind/...
+
+race: deps
+	$(RUN) go test -race -timeout 1h -skip '$(LEARNING)' ./adapt/... ./cmd/... ./gonmt/... ./internal/... ./lexind/... ./native
 
 # Starts a Slurm of its own, which needs root or sudo; see docs/clusters.md.
 test-cluster: deps

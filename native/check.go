@@ -21,8 +21,12 @@ func (s *Stream) beginAlone(operator string) call {
 	return c
 }
 
-func (c call) ok() bool          { return c.err == nil }
-func (c call) done(status C.int) { c.status(c.operator, status) }
+func (c call) ok() bool { return c.err == nil }
+
+func (c call) done(status C.int) {
+	c.fence.close(c.Stream)
+	c.status(c.operator, status)
+}
 
 func (c call) fail(format string, args ...any) {
 	if c.ok() {
@@ -45,6 +49,7 @@ func (c call) matrix(name string, m Matrix, t Type, rows, cols int) C.gd_matrix 
 	if _, allocated := c.buffers[m.buffer]; !allocated {
 		c.fail("%s is not allocated on this device", name)
 	}
+	c.fence.open(c.Stream, m)
 	return C.gd_matrix{
 		data: C.uintptr_t(m.buffer.address + uintptr(m.offset)),
 		rows: C.int64_t(rows), cols: C.int64_t(cols), stride: C.int64_t(m.stride), dtype: C.int32_t(t),

@@ -157,6 +157,7 @@ func (d *Device) Close() {
 
 // A Stream gives work to a device, in order.
 type Stream struct {
+	fence        fence
 	table        *C.gd_backend
 	handle       *C.gd_device
 	err          error

@@ -21,6 +21,7 @@ func (s *Stream) Alloc(b *Buffer) {
 	}
 	if c.ok() {
 		b.address = uintptr(address)
+		s.fence.enclose(s, b, true)
 		s.buffers[b] = struct{}{}
 		s.used += b.Bytes()
 	}
@@ -36,6 +37,7 @@ func (s *Stream) Free(b *Buffer) {
 		return
 	}
 	s.dropSteps()
+	s.fence.enclose(s, b, false)
 	c.done(C.call_release(s.table, s.handle, C.uintptr_t(b.address), C.int64_t(max(b.bytes, 1))))
 	delete(s.buffers, b)
 	s.used -= b.Bytes()

@@ -164,3 +164,20 @@ func TestSidesOfUnequalLengthStopEveryCommand(t *testing.T) {
 		require.NoError(t, os.RemoveAll(out))
 	}
 }
+
+func TestAnOverLongSideLeavesItsPairOutOfTraining(t *testing.T) {
+	pairs := "eins\tone\nzwei\t" + strings.Repeat("two ", 600) + "\ndrei\tthree\n"
+	trained := succeed(t, pairs, "train", "--langs", "de-en", "--train", "-", "--preset", "tiny", "--train-tokens", "1", "--threads", "1",
+		"--out", filepath.Join(t.TempDir(), "model"), "--json")
+	assert.Regexp(t, `"pairs": 2,\s+"skipped_pairs": 1,`, trained)
+	assert.Equal(t, "0-0\n\n0-0\n", succeed(t, pairs, "align", "--langs", "de-en", "-"))
+}
+
+func TestTestSentencesInMonolingualTextAreCounted(t *testing.T) {
+	train := tempFile(t, "train.tsv", "Das Haus\tThe house\nDas Buch\tThe book\n")
+	test := tempFile(t, "test.tsv", "Die\rDosis\tThe\u2028dose\nNimm 2 Tabletten\tTake 2 tablets\nDas Boot\tThe boat\n")
+	mono := "," + tempFile(t, "mono.en", "THE DOSE.\nTake 5 tablets\n")
+	printed := succeed(t, "", "adapt", "--langs", "de-en", "--train", train, "--mono", mono, "--test", test,
+		"--preset", "phrase", "--method", "unadapted", "--threads", "1", "--out", filepath.Join(t.TempDir(), "out"))
+	assert.Contains(t, printed, "3 sentences, of which 1 occur exactly and 1 nearly")
+}

@@ -71,11 +71,12 @@ struct Vnni {
   static constexpr int kRows = 6, kVectors = 4, kLanes = 16;
   typedef int32_t Ints __attribute__((vector_size(64)));
   using Mask = uint16_t;
+  using Floats = Worker<kLanes>::Vector;  // less aligned than __m512
   GD_VNNI static Ints broadcast(int32_t x) { return (Ints)_mm512_set1_epi32(x); }
   GD_VNNI static void add_products(Ints& sums, const Ints& x, const Ints& y) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(y));
   }
-  GD_VNNI static Mask reaches_either(const __m512& x, const __m512& a, const __m512& b) {
+  GD_VNNI static Mask reaches_either(const Floats& x, const Floats& a, const Floats& b) {
     return _mm512_cmp_ps_mask(x, _mm512_maskz_min_ps(0xffff, a, b), _CMP_GE_OQ);
   }
 };
@@ -85,6 +86,7 @@ struct Avx2 {
   static constexpr int kRows = 4, kVectors = 2, kLanes = 8;
   typedef int32_t Ints __attribute__((vector_size(32)));
   using Mask = uint8_t;
+  using Floats = Worker<kLanes>::Vector;
   GD_AVX2 static Ints broadcast(int32_t x) { return (Ints)_mm256_set1_epi32(x); }
   GD_AVX2 static void add_products(Ints& sums, const Ints& x, const Ints& y) {
     Ints t;
@@ -92,7 +94,7 @@ struct Avx2 {
         : "+x"(sums), "=&x"(t)
         : "x"(x), "x"(y), "x"(_mm256_set1_epi16(1)));
   }
-  GD_AVX2 static Mask reaches_either(const __m256& x, const __m256& a, const __m256& b) {
+  GD_AVX2 static Mask reaches_either(const Floats& x, const Floats& a, const Floats& b) {
     return _mm256_movemask_ps(_mm256_cmp_ps(x, _mm256_min_ps(a, b), _CMP_GE_OQ));
   }
 };

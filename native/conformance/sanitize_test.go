@@ -1,0 +1,5 @@
+//go:build sanitize
+
+package conformance
+
+func init() { sumsAreScalar = true }
