@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/lexind"
 )

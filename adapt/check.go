@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind"
 )

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/metric"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"

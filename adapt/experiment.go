@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godali/godali/internal/engine"
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/native"

@@ -3,9 +3,9 @@ package adapt
 import (
 	"cmp"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/lexind/embed"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godali/godali/internal/engine"
+	"github.com/godali/godali/adapt/engine"
 )
 
 // A rehearsal follows a cell's recipe without making its stages, or making only one. Any other stage that is not

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
-	"github.com/godali/godali/internal/engine"
 )
 
 func init() { register(newExport) }

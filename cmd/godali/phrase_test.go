@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/godali/godali/internal/phrase"
+	"github.com/godali/godali/adapt/engine/internal/phrase"
 	"github.com/godali/godali/internal/toy"
 )
 
@@ -83,7 +83,7 @@ test = "medical.test"
 		"exporting needs a neural":        {"export", model, "--format", "ctranslate2", "--out", path("export")},
 		"fine-tuning needs a neural":      {"train", "--langs", "de-en", "--train", c.Train, "--base", model, "--out", path("tuned")},
 		"not a phrase-based model":        train("--out", path("toy")),
-		"needs a neural model":      adapt("--preset", "phrase", "--mono", c.Mono),
+		"needs a neural model":            adapt("--preset", "phrase", "--mono", c.Mono),
 		"method copy needs a neural":      adapt("--base", model, "--method", "copy", "--mono", c.Mono),
 		"iterated-bt needs a neural":      adapt("--reverse", path("reverse"), "--method", "iterated-bt", "--mono", c.Mono),
 		"which is for neural models, not": adapt("--preset", "phrase", "--method", "unadapted", "--train-tokens", "9"),

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 )
 

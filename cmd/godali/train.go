@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/native"
 )

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/engine"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/shard"

@@ -6,10 +6,10 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/godali/godali/adapt/engine/internal/phrase"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/internal/phrase"
 )
 
 // refuse says what a phrase-based model lacks, if that was asked for.

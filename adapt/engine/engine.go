@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/godali/godali/adapt/engine/internal/phrase"
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/internal/phrase"
 	"github.com/godali/godali/native"
 )
 
