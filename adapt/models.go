@@ -153,10 +153,10 @@ func (r *run) fineTune(ctx context.Context, start artifact, pseudo []pseudoCorpu
 	return r.trainOnMix(ctx, fineTuning, start, m, gonmt.TrainOptions{Base: start.path, Recipe: recipe})
 }
 
-// forPseudoPairs fits the default recipe of fine-tuning to pairs that a machine made. What they teach the embeddings,
-// and the last part of their pull on the weights, costs more out of domain than it gains within.
+// forPseudoPairs fits the default recipe of fine-tuning to pairs that a machine made. The last part
+// of their pull on the weights costs more out of domain than it gains within.
 func forPseudoPairs(r gonmt.Recipe) gonmt.Recipe {
-	r.EmbeddingShare, r.Blend = 0.25, 0.15
+	r.Blend = 0.15
 	r.ValidateEvery = int(min(r.Tokens/3/int64(r.BatchTokens)+1, 1000)) // the loss on them hardly ever rises
 	return r
 }

@@ -2,7 +2,6 @@ package gonmt
 
 import (
 	"encoding/json"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -184,30 +183,4 @@ func TestTheCheckpointKeyCoversTags(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotRegexp(t, "domain|blend", string(text))
 	assert.Equal(t, formatVersion, storedWeights(t, storedModel).Version)
-}
-
-func TestEmbeddingsMoveAtTheirShareOfTheRate(t *testing.T) {
-	device, base := openDevice(t, 1), storedWeights(t, storedModel).tensors()
-	var moved [2]map[string]float64
-	for i, share := range []float64{0, 0.25} {
-		o := dialects(t, 1)
-		o.Base, o.Mix, o.DevMix, o.Domain = storedModel, []Corpus{{Name: "plain", Pairs: o.Mix[0].Pairs}}, nil, ""
-		o.Recipe.Tokens, o.Recipe.Schedule, o.Recipe.EmbeddingShare = 1, Constant, share
-		train(t, device, o)
-		moved[i] = map[string]float64{}
-		for name, tensor := range storedWeights(t, o.Out).tensors() {
-			for j, w := range tensor.Data {
-				moved[i][name] += math.Abs(float64(w - base[name].Data[j]))
-			}
-		}
-	}
-	assert.InEpsilon(t, 0.25*moved[0]["embedding.weight"], moved[1]["embedding.weight"], 1e-3)
-	assert.Greater(t, len(moved[0]), 10)
-	same := 0
-	for name := range moved[0] {
-		if moved[0][name] > 0 && moved[0][name] == moved[1][name] {
-			same++
-		}
-	}
-	assert.Positive(t, same, "the layers' matrices keep the whole rate")
 }

@@ -16,7 +16,6 @@ type optimiser struct {
 	muon            bool
 	clipNorm, decay float32
 	beta2, l2       float32
-	othersShare     float32 // of the rate
 	rate, state     native.Matrix
 	mean, square    native.Matrix // Adam's moments; Muon keeps its velocity in mean
 
@@ -26,7 +25,7 @@ type optimiser struct {
 func planOptimiser(plan *native.Buffer, n *network, r Recipe) *optimiser {
 	o := &optimiser{
 		network: n, muon: r.Optimizer == Muon, clipNorm: float32(r.ClipNorm), decay: float32(r.WeightDecay),
-		beta2: float32(cmp.Or(r.Beta2, 0.98)), l2: float32(r.L2), othersShare: float32(cmp.Or(r.EmbeddingShare, 1)),
+		beta2: float32(cmp.Or(r.Beta2, 0.98)), l2: float32(r.L2),
 		rate: plan.Matrix(native.F32, 1, 1), state: plan.Matrix(native.F32, 1, 4),
 		mean: plan.Matrix(native.F32, 1, n.size), square: plan.Matrix(native.F32, 1, n.size),
 	}
@@ -54,11 +53,11 @@ func (o *optimiser) apply(s *native.Stream) {
 	}
 	s.Clip(o.state, o.gradient, o.clipNorm, maxSkipped)
 	for _, p := range stretches(o.others, false) {
-		o.adam(s, p, o.othersShare, 0)
+		o.adam(s, p, 0)
 	}
 	if !o.muon {
 		for _, p := range stretches(o.matrices, false) {
-			o.adam(s, p, 1, o.decay)
+			o.adam(s, p, o.decay)
 		}
 		return
 	}
@@ -93,9 +92,9 @@ func (o *optimiser) update(p *parameter, scale, decay float32) native.Update {
 	return native.Update{Weights: p.in(o.weights), Rounded: p.in(o.rounded), Rate: o.rate, State: o.state, Scale: scale, Decay: decay}
 }
 
-func (o *optimiser) adam(s *native.Stream, p *parameter, scale, decay float32) {
+func (o *optimiser) adam(s *native.Stream, p *parameter, decay float32) {
 	s.Adam(native.Adam{
-		Update: o.update(p, scale, decay), Gradient: p.in(o.gradient), Mean: p.in(o.mean), Square: p.in(o.square),
+		Update: o.update(p, 1, decay), Gradient: p.in(o.gradient), Mean: p.in(o.mean), Square: p.in(o.square),
 		Beta1: 0.9, Beta2: o.beta2, Epsilon: 1e-9, L2: o.l2,
 	})
 }

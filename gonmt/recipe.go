@@ -83,8 +83,6 @@ type Recipe struct {
 	CopyShare float64 `json:"copy_share"`
 	// Blend is the share of the base's weights in those that fine-tuning writes. New tags stay as trained.
 	Blend float64 `json:"blend,omitempty"`
-	// EmbeddingShare, unless 0, is the share of the rate at which embeddings, biases and norms move.
-	EmbeddingShare float64 `json:"embedding_share,omitempty"`
 }
 
 // Preset returns a named recipe: "small" (also ""), which two cores train in 10 to 30
@@ -151,8 +149,6 @@ func (r Recipe) Check() error {
 		return fault.Input("the learning rate and the clipping norm must be above 0")
 	case !share(r.Warmup) || !share(r.WeightDecay) || !share(r.Smoothing) || !share(r.CopyShare) || !share(r.Dropout) && r.Dropout != AutoDropout:
 		return fault.Input("warm-up, weight decay, dropout, label smoothing and the copy share must be at least 0 and below 1")
-	case !(r.EmbeddingShare >= 0 && r.EmbeddingShare <= 1):
-		return fault.Input("the embeddings' share of the rate must be above 0 and at most 1")
 	case !share(r.Blend):
 		return fault.Input("the base's share of a blend must be at least 0 and below 1")
 	}

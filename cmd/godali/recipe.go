@@ -47,7 +47,6 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		override(cmd, f.Float64Var, &r.Decoding.LengthCap, "length-cap", "the model's own limit on a translation's subwords for each of its source"),
 		override(cmd, f.StringVar, &r.Optimizer, "optimizer", "muon or adam"),
 		override(cmd, f.Float64Var, &r.Rate, "learning-rate", "peak learning rate"),
-		override(cmd, f.Float64Var, &r.EmbeddingShare, "embedding-share", "share of that rate at which embeddings, biases and norms move"),
 		override(cmd, f.StringVar, &r.Schedule, "schedule", "of the rate: linear, inverse-sqrt or constant"),
 		override(cmd, f.IntVar, &r.WarmupSteps, "warmup-steps", "steps in which an inverse-sqrt or constant rate rises"),
 		override(cmd, f.Float64Var, &r.L2, "l2", "L2 penalty on all weights, with adam"),
@@ -87,9 +86,6 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		}
 		if f.Changed("length-cap") && r.Decoding.LengthCap < 0 {
 			return r, fault.Input("--length-cap must be a ratio above 0")
-		}
-		if f.Changed("embedding-share") && r.EmbeddingShare == 0 {
-			return r, fault.Input("--embedding-share must be above 0; --freeze embedding holds them still")
 		}
 		if f.Changed("copy-share") && r.CopyShare > 0 && (r.SeparateVocabularies || config.Imported()) {
 			return r, fault.Input("--copy-share needs godali's own subwords, shared by both languages")
