@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/godali/godali/adapt/engine/internal/phrase"
+	"github.com/godali/godali/adapt/engine"
 	"github.com/godali/godali/internal/toy"
 )
 
@@ -33,7 +33,10 @@ func TestPhraseBasedModels(t *testing.T) {
 	}
 	model := path("forward")
 
-	var summary phrase.Summary
+	var summary struct {
+		Pairs      int       `json:"pairs"`
+		TuningBLEU []float64 `json:"tuning_bleu"`
+	}
 	require.NoError(t, json.Unmarshal([]byte(succeed(t, "", train("--dev", c.Dev, "--beam", "3", "--json")...)), &summary))
 	assert.Equal(t, 600, summary.Pairs)
 	assert.Greater(t, slices.Max(summary.TuningBLEU), 80.0)
@@ -47,7 +50,7 @@ func TestPhraseBasedModels(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(succeed(t, source, "translate", model, "--n-best", "3"), `"text"`))
 
 	succeed(t, "", adapt("--preset", "phrase", "--method", "unadapted", "--test", c.Dev)...)
-	assert.True(t, phrase.Holds(path("run/model")))
+	assert.False(t, engine.NeuralModel(path("run/model")))
 	assert.NotContains(t, read(path("run/report.json")), "subwords")
 	succeed(t, "", adapt("--preset", "phrase", "--method", "in-domain", "--in-domain", c.Test, "--test", c.Dev)...)
 
