@@ -147,8 +147,8 @@ func TestOptionsAreUsedOrRefused(t *testing.T) {
 	all.InDomain, all.Rounds, all.LexiconShare, all.MixRatio = []string{"a=" + f.Train, "b=" + f.Train}, 3, 0.5, 2
 	all.InDomainDev, all.TuneTokens, all.VectorDim = []string{"b=" + f.Train}, 100, 16
 	for _, all.Method = range allParts {
-		assert.ErrorIs(t, (&run{Options: all}).configure(), fault.ErrInput, all.Method)
-		assert.NoError(t, (&run{Options: all.trimmed()}).configure(), all.Method)
+		require.ErrorIs(t, (&run{Options: all}).configure(), fault.ErrInput, all.Method)
+		require.NoError(t, (&run{Options: all.trimmed()}).configure(), all.Method)
 	}
 
 	f.Method = "fine-tune"
