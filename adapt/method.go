@@ -17,8 +17,8 @@ const (
 	daliS      = "dali-s" // Hu et al. (2019)
 	daliU      = "dali-u"
 	daliOracle = "dali-oracle"
-	bt         = "bt"        // Sennrich et al. (2016)
-	taggedBT   = "tagged-bt" // Caswell et al. (2019)
+	bt         = "bt" // Sennrich et al. (2016)
+	taggedBT   = "tagged-bt"
 	iteratedBT = "iterated-bt"
 	phraseBT   = "phrase-bt"
 
