@@ -111,7 +111,7 @@ func (r *run) score(ctx context.Context, translations artifact, test *parallel) 
 			if err != nil {
 				return err
 			}
-			return writeJSON(filepath.Join(dir, output), Scores{
+			return atomicfile.WriteJSON(filepath.Join(dir, output), Scores{
 				BLEU: cased.BLEU, LowerBLEU: lower.BLEU, ChrF: cased.ChrF,
 				Interval: cased.Interval().BLEU.Margin, LowerInterval: lower.Interval().BLEU.Margin, ChrFInterval: cased.Interval().ChrF.Margin,
 				Signatures: map[string]string{"bleu": cased.BLEUSignature, "bleu_lowercase": lower.BLEUSignature, "chrf": cased.ChrFSignature},

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/godali/godali/adapt/engine"
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
@@ -275,10 +276,10 @@ func (c *Cell) finish(ctx context.Context) error {
 	}
 	if err != nil {
 		progress.Warnf(ctx, "%s failed: %v", c.Name, err)
-		return writeJSON(c.record, cellRecord{Version: cellRecordVersion, Error: err.Error()})
+		return atomicfile.WriteJSON(c.record, cellRecord{Version: cellRecordVersion, Error: err.Error()})
 	}
 	r.report.Seconds, r.report.PeakMemory = time.Since(start).Seconds(), peakMemory()
-	return writeJSON(c.record, cellRecord{Version: cellRecordVersion, Model: r.report.model, Report: r.report, Terms: r.report.terms})
+	return atomicfile.WriteJSON(c.record, cellRecord{Version: cellRecordVersion, Model: r.report.model, Report: r.report, Terms: r.report.terms})
 }
 
 // load reads how a cell ended. One whose record or translations are gone has not been run.

@@ -109,7 +109,7 @@ func (f *folder) close() { _ = f.lock.Close() }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *folder) saveManifest() error { return writeJSON(f.path(manifestName), f.manifest) }
+func (f *folder) saveManifest() error { return atomicfile.WriteJSON(f.path(manifestName), f.manifest) }
 
 // publish copies a to the top of the folder.
 func (f *folder) publish(ctx context.Context, name string, a artifact) error {

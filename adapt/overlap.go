@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/analysis"
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 )
 
@@ -35,7 +36,7 @@ func (r *run) overlap(ctx context.Context, test *parallel) (o Overlap, err error
 			if err != nil {
 				return err
 			}
-			return writeJSON(filepath.Join(dir, output), Overlap{Exact: len(found.Exact), Near: len(found.Near)})
+			return atomicfile.WriteJSON(filepath.Join(dir, output), Overlap{Exact: len(found.Exact), Near: len(found.Near)})
 		},
 	})
 	if err != nil {

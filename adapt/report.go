@@ -169,7 +169,7 @@ func (c Cell) before() Cell {
 }
 
 func (f *folder) publishReport(ctx context.Context, scratch string, report any, p *page) error {
-	if err := writeJSON(filepath.Join(scratch, reportJSONName), report); err != nil {
+	if err := atomicfile.WriteJSON(filepath.Join(scratch, reportJSONName), report); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(filepath.Join(scratch, reportHTMLName), p.write); err != nil {

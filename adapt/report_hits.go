@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/analysis"
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/token"
@@ -114,7 +115,7 @@ func (r *run) unseenWords(ctx context.Context, test *parallel, model artifact) (
 			if err != nil {
 				return err
 			}
-			return writeJSON(filepath.Join(dir, output), unseen)
+			return atomicfile.WriteJSON(filepath.Join(dir, output), unseen)
 		},
 	})
 	if err != nil {

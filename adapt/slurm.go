@@ -268,11 +268,11 @@ func (j *job) submit(ctx context.Context, dir string, script slurm.Job) (err err
 		_, err := io.WriteString(w, script.Script())
 		return err
 	})
-	if err := cmp.Or(err, writeJSON(record, j), ctx.Err()); err != nil {
+	if err := cmp.Or(err, atomicfile.WriteJSON(record, j), ctx.Err()); err != nil {
 		return err
 	}
 	if j.ID, err = script.Submit(ctx, dir, name); err != nil {
 		return err
 	}
-	return writeJSON(record, j)
+	return atomicfile.WriteJSON(record, j)
 }

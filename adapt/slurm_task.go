@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
@@ -48,7 +49,7 @@ func (e Experiment) RunTask(ctx context.Context, name string, open func() (*nati
 	if err != nil {
 		end.Error = err.Error()
 	}
-	return cmp.Or(err, writeJSON(record, end))
+	return cmp.Or(err, atomicfile.WriteJSON(record, end))
 }
 
 // runSteps reads the input of only the cells that the steps name.
@@ -111,7 +112,7 @@ func (e Experiment) reportJobs(ctx context.Context, dev *native.Device) error {
 		}
 		cause := fmt.Sprintf("%s; see %s", cmp.Or(status.Error, status.Stage+": job "+status.Job+" was cancelled or killed"), status.Log)
 		progress.Warnf(ctx, "%s: %s", status.Name, cause)
-		if err := writeJSON(s.Cells[i].record, cellRecord{Version: cellRecordVersion, Error: cause}); err != nil {
+		if err := atomicfile.WriteJSON(s.Cells[i].record, cellRecord{Version: cellRecordVersion, Error: cause}); err != nil {
 			return err
 		}
 	}

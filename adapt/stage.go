@@ -165,7 +165,7 @@ func (s stage) make(ctx context.Context, dir string, report Stage) ([]artifact, 
 	for _, output := range outputs {
 		rec.Hashes = append(rec.Hashes, output.Hash)
 	}
-	return outputs, report, writeJSON(filepath.Join(dir, recordName), rec)
+	return outputs, report, atomicfile.WriteJSON(filepath.Join(dir, recordName), rec)
 }
 
 // finished returns the outputs in dir if they are still what its record says.
@@ -222,5 +222,3 @@ func readJSON(path string, v any) error {
 	}
 	return json.Unmarshal(data, v)
 }
-
-func writeJSON(path string, v any) error { return atomicfile.WriteJSON(path, v) }
