@@ -60,6 +60,7 @@ func (r *run) outOfDomain() *parallel {
 func (r *run) compare(ctx context.Context, tag string, test *parallel, base, adapted artifact) (result Result, err error) {
 	result = Result{Corpus: test.name, Sentences: int(test.Sides[0].lines)}
 	var translations [2]artifact
+	scores := [2]*Scores{&result.Before, &result.After}
 	for i, model := range []artifact{base, adapted} {
 		if model.path == "" {
 			continue
@@ -67,7 +68,7 @@ func (r *run) compare(ctx context.Context, tag string, test *parallel, base, ada
 		if translations[i], err = r.translate(ctx, "translate", model, test.Sides[0], nil, tag); err != nil {
 			return result, err
 		}
-		if *[]*Scores{&result.Before, &result.After}[i], err = r.score(ctx, translations[i], test); err != nil {
+		if *scores[i], err = r.score(ctx, translations[i], test); err != nil {
 			return result, err
 		}
 	}

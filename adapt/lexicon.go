@@ -1,17 +1,13 @@
 package adapt
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/internal/glossary"
-	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/lexind"
@@ -95,86 +91,6 @@ func folded(lexicon lexind.Lexicon) lexind.Lexicon {
 	return lexicon
 }
 
-func isPhrase(term string) bool { return len(token.Words(nil, term)) > 1 }
-
-// readGlossary checks the glossary that the user gave. Its entries are certain, whatever scores it holds.
-func (r *run) readGlossary(ctx context.Context) (lexind.Lexicon, error) {
-	entries, err := lexind.ReadLexicon(ctx, r.Glossary, corpus.ReadLines(ctx, r.textOptions(), r.Glossary))
-	if err != nil {
-		return nil, err
-	}
-	for i := range entries {
-		entries[i].Score = 1
-	}
-	found, swapped := map[int]bool{}, map[int]bool{}
-	targets, sources := glossary.New(entries.Pairs(), glossary.Target), glossary.New(entries.Pairs(), glossary.Source)
-	for line, err := range readLines(ctx, r.in.target) {
-		if err != nil {
-			return nil, err
-		}
-		for m := range targets.Matches(line) {
-			found[m.Entry] = true
-		}
-		for m := range sources.Matches(line) {
-			swapped[m.Entry] = true
-		}
-	}
-	return entries, r.reportCoverage(ctx, r.Glossary, len(entries), len(found), len(swapped), "")
-}
-
-// copyLexicon checks a lexicon that the user gave, and saves it at path in our own form.
-func (r *run) copyLexicon(ctx context.Context, path string) (artifact, error) {
-	lexicon, err := lexind.ReadLexicon(ctx, r.Lexicon, corpus.ReadLines(ctx, r.textOptions(), r.Lexicon))
-	if err != nil {
-		return artifact{}, err
-	}
-	lexicon = folded(lexicon)
-	if err := r.checkCoverage(ctx, lexicon); err != nil {
-		return artifact{}, err
-	}
-	if err := atomicfile.Write(path, lexicon.WriteTSV); err != nil {
-		return artifact{}, err
-	}
-	return newArtifact(path)
-}
-
-func (r *run) checkCoverage(ctx context.Context, lexicon lexind.Lexicon) error {
-	counts, err := countWords(lexicon, r.readWords(ctx, 1, r.in.target))
-	if err != nil {
-		return err
-	}
-	var usable, swapped, phrases int
-	for _, e := range lexicon {
-		usable += min(*counts[e.Target], 1)
-		swapped += min(*counts[e.Source], 1)
-		if isPhrase(e.Target) {
-			phrases++
-		}
-	}
-	var note string
-	if phrases > 0 {
-		note = fmt.Sprintf("; %d have a phrase as their target, which only --glossary can use", phrases)
-	}
-	return r.reportCoverage(ctx, r.Lexicon, len(lexicon), usable, swapped, note)
-}
-
-// reportCoverage says how much of a user's file applies to the domain's text, and refuses one that does not apply at all.
-func (r *run) reportCoverage(ctx context.Context, name string, rows, usable, swapped int, note string) error {
-	message := fmt.Sprintf("%s: %d of its %d rows translate a word of the domain's %s text%s", name, usable, rows, r.Langs[1], note)
-	if swapped > usable {
-		message += fmt.Sprintf("; %d would if the columns were swapped (the first must be %s)", swapped, r.Langs[0])
-	}
-	switch {
-	case usable == 0:
-		return fault.Input("%s", message)
-	case swapped > usable:
-		progress.Warnf(ctx, "%s", message)
-	default:
-		progress.Logf(ctx, "%s", message)
-	}
-	return nil
-}
-
 // countWords counts how often each word of the lexicon, in either column, occurs in a text.
 func countWords(lexicon lexind.Lexicon, text corpus.Lines) (map[string]*int, error) {
 	counts := map[string]*int{}
@@ -194,31 +110,4 @@ func countWords(lexicon lexind.Lexicon, text corpus.Lines) (map[string]*int, err
 		}
 	}
 	return counts, nil
-}
-
-// domainTerms picks the rows whose target is commonest in the domain's text, measured against the out-of-domain text.
-func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err error) {
-	lexicon, err := readLexicon(ctx, file.path)
-	if err != nil {
-		return nil, err
-	}
-	var counts [2]map[string]*int
-	texts := [2][]text{{r.in.target}}
-	if r.in.train != nil {
-		texts[1] = r.in.train.Sides[1:]
-	}
-	for i, t := range texts {
-		if counts[i], err = countWords(lexicon, r.readWords(ctx, 1, t...)); err != nil {
-			return nil, err
-		}
-	}
-	best := bestByTarget(lexicon)
-	for _, e := range lexicon {
-		if n := *counts[0][e.Target]; n > 0 && e == best[e.Target] && e.Source != e.Target && isWord(e.Target) {
-			terms = append(terms, Term{Source: e.Source, Target: e.Target, Score: e.Score, Count: n})
-		}
-	}
-	typicality := func(t Term) float64 { return float64(t.Count) / float64(*counts[1][t.Target]+1) }
-	slices.SortStableFunc(terms, func(a, b Term) int { return cmp.Compare(typicality(b), typicality(a)) })
-	return slices.Clone(terms[:min(len(terms), maxPageTerms)]), nil
 }

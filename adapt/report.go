@@ -97,18 +97,6 @@ type Term struct {
 	Count  int     `json:"count"` // of Target in the domain's text
 }
 
-// reportLexicon picks the rows that the report shows.
-func (r *run) reportLexicon(ctx context.Context, lexicon artifact) error {
-	terms, err := once(r.shelf, []any{lexicon, r.in.target, r.in.train}, func() ([]Term, error) { return r.domainTerms(ctx, lexicon) })
-	r.report.Lexicon, r.report.terms = terms[:min(len(terms), termCount)], termList{lexiconName, terms}
-	if lexicon == r.givenLexicon {
-		r.report.terms.File = r.Lexicon
-	} else if r.cell != nil {
-		r.report.terms.File = r.relative(lexicon.path)
-	}
-	return err
-}
-
 // reportCurves gives each stage that trained a model its validations.
 func (r *run) reportCurves() {
 	for i, s := range r.report.Stages {
