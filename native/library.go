@@ -80,7 +80,11 @@ func (l library) symbol(name string) (path string, _ unsafe.Pointer, err error) 
 	var message [1024]C.char
 	symbol := C.find_symbol(cPath, flag(l.global), cName, &message[0], C.size_t(len(message)))
 	if symbol == nil {
-		return "", nil, fmt.Errorf("cannot load %s: %s", path, C.GoString(&message[0]))
+		cause := C.GoString(&message[0])
+		if needed, _, missing := strings.Cut(cause, ": cannot open shared object file: No such file"); missing {
+			cause = "it needs " + needed + ", which is not found (add its folder to LD_LIBRARY_PATH)"
+		}
+		return "", nil, fmt.Errorf("cannot load %s: %s", path, cause)
 	}
 	return path, symbol, nil
 }

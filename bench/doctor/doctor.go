@@ -34,7 +34,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	r := &Report{Version: reportVersion, Program: program(), ABI: native.ABIVersion, Features: features(), Cards: nvml.Cards()}
+	r := &Report{Version: reportVersion, Program: Program(), ABI: native.ABIVersion, Features: features(), Cards: nvml.Cards()}
 	r.Library, _ = native.LibraryPath() // opening a card reports the error
 	examine := func(name string) (native.Info, error) {
 		device, err := native.Open(native.Options{Device: name, Threads: o.Threads, Unchecked: true})
@@ -64,6 +64,12 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		}
 		if _, err := examine("cpu"); err != nil {
 			return nil, err
+		}
+	} else if first.Fallback == "" { // no card is expected here, as on a login node, but a missing library is worth knowing
+		if _, err := examine("cuda"); ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			r.NoCard = err.Error()
 		}
 	}
 	return r, nil
@@ -118,10 +124,12 @@ func (r *Report) examine(ctx context.Context, device *native.Device, o Options) 
 	return nil
 }
 
-func program() string {
-	version := "(unknown)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = cmp.Or(info.Main.Version, version)
+// Program names this build. Its version is the one that Go takes from the module or from git: a release,
+// or a pseudo-version that ends in the commit.
+func Program() string {
+	version := "devel"
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		version = info.Main.Version
 	}
 	return fmt.Sprintf("godali %s, %s, %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

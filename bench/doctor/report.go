@@ -25,6 +25,7 @@ type Report struct {
 	Library  string         `json:"cuda_library"`       // where it is looked for
 	Cards    []nvml.Reading `json:"cards,omitempty"`    // as the driver lists them
 	Unusable []string       `json:"unusable,omitempty"` // why cards could not be opened
+	NoCard   string         `json:"no_card,omitempty"`  // what a card would lack, on a machine that has none
 	Devices  []Device       `json:"devices"`
 }
 
@@ -69,6 +70,9 @@ func (r *Report) WriteText(w io.Writer) error {
 	line("CUDA library", "looked for at %s", cmp.Or(r.Library, "no valid path"))
 	if len(r.Cards) == 0 {
 		line("driver", "no NVIDIA driver reports a card")
+	}
+	if r.NoCard != "" {
+		line("no card", "%s", r.NoCard)
 	}
 	for _, card := range r.Cards {
 		line("card", "%s, %s: %v", card.Name, card.UUID, card)

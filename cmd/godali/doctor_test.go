@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,6 +19,17 @@ func TestDoctorChecksTheCPU(t *testing.T) {
 	for _, flag := range []string{"--cases=some", "--operator=sort", "--device=tpu"} {
 		assert.Equal(t, exitBadInput, execute(t, "", "doctor", flag).status, flag)
 	}
+}
+
+func TestDoctorSaysWhatACardWouldLack(t *testing.T) {
+	t.Setenv("GODALI_CUDA_LIBRARY", "")
+	got := execute(t, "", "doctor", "--cases=quick", "--operator=convert")
+	assert.Regexp(t, `(no card|UNUSABLE) +device cuda:0: there is no CUDA library at `, got.stdout)
+	assert.Equal(t, strings.Contains(got.stdout, "UNUSABLE"), got.status != 0, "only a card that is there is a fault")
+}
+
+func TestVersion(t *testing.T) {
+	assert.Regexp(t, `^godali (devel|v\S+), go\S+, linux/\w+, oneDNN \d+\.\d+\.\d+\n$`, succeed(t, "", "--version"))
 }
 
 func TestDoctorFindsBadCards(t *testing.T) {

@@ -108,6 +108,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	addVersion(root)
 	config := root.PersistentFlags().String("config", "", "TOML `file` of flag values; the command line wins")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := refuseRanks(cmd); err != nil {
