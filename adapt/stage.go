@@ -17,6 +17,7 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/atomicfile"
+	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
 )
@@ -125,6 +126,9 @@ func (s stage) makeOnce(ctx context.Context, dir, device string) ([]artifact, St
 	if exists(filepath.Join(dir, recordName)) {
 		if outputs, report, ok := s.finished(dir); ok {
 			return outputs, report, nil
+		}
+		if rec := new(record); readJSON(filepath.Join(dir, recordName), rec) == nil && rec.Version > recordVersion {
+			return nil, Stage{}, fault.Input("%s: format version %d needs a newer godali", dir, rec.Version)
 		}
 		progress.Warnf(ctx, "%s is damaged and will be made again", dir)
 		for _, name := range append(slices.Clone(s.outputs), recordName) {

@@ -146,7 +146,7 @@ func (c *checkpoints) save(s *native.Stream, t *trainer) error {
 }
 
 // restore puts t in the state of the latest checkpoint that is whole, if there is one.
-func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer) {
+func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer) error {
 	for _, path := range c.list() {
 		tensors, matrices := t.checkpointTensors(nil)
 		metadata, err := safetensors.Read(path, tensors)
@@ -154,7 +154,9 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 		if err == nil && (json.Unmarshal([]byte(metadata["godali"]), &state) != nil || !state.suits(t)) {
 			err = fmt.Errorf("%s is not a sound checkpoint of version %d", path, checkpointVersion)
 		}
-		if err != nil {
+		if state.Version > checkpointVersion { // starting afresh would delete it
+			return fault.Input("%s: format version %d needs a newer godali", path, state.Version)
+		} else if err != nil {
 			progress.Warnf(ctx, "passing over a checkpoint: %v", err)
 			continue
 		}
@@ -169,6 +171,7 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 			t.kept[kept.Name] = kept.Data
 		}
 		progress.Logf(ctx, "resuming after step %d", t.Steps)
-		return
+		break
 	}
+	return nil
 }

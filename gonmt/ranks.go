@@ -72,7 +72,9 @@ func (t *trainer) checkRanks(key string) error {
 // restore goes on from rank 0's latest checkpoint, however many ranks made it.
 func (t *trainer) restore(ctx context.Context, s *native.Stream, saves *checkpoints) error {
 	if t.ranks.Leads() {
-		saves.restore(ctx, s, t)
+		if err := saves.restore(ctx, s, t); err != nil {
+			return err
+		}
 	}
 	if t.Ranks = 0; t.ranks == nil {
 		return nil
