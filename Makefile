@@ -2,6 +2,7 @@
 RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+SCRIPTS = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci dist) $(wildcard bench/*.sh)
 
 .PHONY: build cuda mpi nccl deps demo emulator test test-cluster fuzz sanitize race lint clean
 
@@ -38,6 +39,16 @@ emulator:
 test: deps
 	$(RUN) go test ./...
 
+# An archive in build/dist that needs no root and no compiler. Building it needs micromamba.
+.PHONY: dist test-install
+dist: deps
+	$(RUN) dist/build
+
+# Tries each way to install in clean Debian roots, which needs root or sudo. CHECKS chooses among those in dist/check.
+CHECKS ?= archive old-glibc demo test go-install module
+test-install: $(if $(filter archive old-glibc,$(CHECKS)),dist)
+	dist/check $(CHECKS)
+
 # These three are slow, and described in docs/inputs.md.
 FUZZTIME ?= 2m
 # Tests that repeat the same calls until a model has learnt something.
@@ -68,11 +79,12 @@ test-cluster: deps
 test-kills: deps
 	$(RUN) go test ./cmd/godali -v -run InterruptedAdapt -kills 100
 
-# Needs golangci-lint, clang-format, ruff and mypy on PATH; .ci/run installs them.
+# Needs golangci-lint, clang-format, shellcheck, ruff and mypy on PATH; .ci/run installs them.
 lint:
 	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) go build ./...
 	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) golangci-lint run
 	clang-format --dry-run --Werror $(NATIVE_SOURCES)
+	shellcheck -x $(SCRIPTS)
 	cd bench && ruff check && ruff format --check && mypy
 
 # Packs what bench/gpu.sh needs on a machine without Go or oneDNN.

@@ -8,7 +8,7 @@
 #   RESULTS  the folder for log.txt, steps.txt, figures.txt and bench.json (default: runs/gpu)
 #   DEVICE   cuda, or cpu to rehearse at a tiny size
 #   PYTHON   the interpreter that has PyTorch (default: python3)
-# shellcheck disable=SC2329 # steps are called by name
+# shellcheck disable=SC2317,SC2329 # steps are called by name
 set -uo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
