@@ -71,14 +71,8 @@ func (d *decoder) collect(source []word) {
 
 // supply translates a word without the table: by the glossary, by the lexicon, or as itself.
 func (d *decoder) supply(w word) []word {
-	if w.given != "" {
-		words := splitTarget(nil, w.given)
-		for i := range words {
-			words[i].verbatim = true
-		}
-		if len(words) > 0 {
-			return words
-		}
+	if words := splitTarget(nil, w.given); len(words) > 0 {
+		return words
 	}
 	if text := d.lexicon[token.Fold(w.text)]; text != "" && !strings.EqualFold(text, w.text) {
 		words := splitTarget(nil, text)

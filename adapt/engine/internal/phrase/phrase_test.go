@@ -184,6 +184,15 @@ func TestGlossaryAndLexicon(t *testing.T) {
 		translate(t, german(t), o, "Hund sieht Große  Katze.", "Rom sieht Maus.", "Maus sieht Romas.", "Hund sieht Aspirin."))
 }
 
+func TestAGlossaryKeepsItsSpacesInAnyScript(t *testing.T) {
+	m := wordForWord(t, [2]string{" ", ""}, [2]string{"open", "打开"}, [2]string{"file", "文件"}, [2]string{"new", "新"})
+	for _, m.Style.PartsScripts = range []bool{false, true} {
+		for _, term := range []string{"DNS 服务器", "T恤", "甲， 乙", "甲 乙"} {
+			assert.Contains(t, translate(t, m, Options{Glossary: [][2]string{{"thing", term}}}, "Open new thing.")[0], term)
+		}
+	}
+}
+
 func TestALongLineIsTranslatedInFull(t *testing.T) {
 	m := german(t)
 	got := translate(t, m, Options{}, strings.Repeat("Hund sieht Katze. ", 500), strings.Repeat("Hund ", 1000))

@@ -24,7 +24,6 @@ type word struct {
 	end         int    // the byte after it in its line
 	kind        kind
 	left, right bool // a mark that touches the word on that side
-	verbatim    bool // its case must not change
 	closes      bool // it ends a sentence, and another follows
 }
 
@@ -195,16 +194,26 @@ func (w *writer) write(next *word) {
 	switch {
 	case text == gap:
 		text = " "
-	case next.verbatim:
 	case w.capitals:
 		text = strings.ToUpper(text)
 	case w.opening && w.Capitals:
 		text = capitalise(text)
 	}
-	if len(w.text) > 0 && w.spaced(next) {
+	w.put(text, next, next)
+	w.opening = w.opening && next.kind == mark
+}
+
+// writeTerm writes a glossary's translation as it is given. Its words decide only the spaces around it.
+func (w *writer) writeTerm(text string, words []word) {
+	w.put(text, &words[0], &words[len(words)-1])
+	w.opening = w.opening && firstWord(words) < 0
+}
+
+func (w *writer) put(text string, first, last *word) {
+	if len(w.text) > 0 && w.spaced(first) {
 		w.text = append(w.text, ' ')
 	}
-	w.text, w.last, w.opening = append(w.text, text...), *next, w.opening && next.kind == mark
+	w.text, w.last = append(w.text, text...), *last
 }
 
 func (w *writer) spaced(next *word) bool {

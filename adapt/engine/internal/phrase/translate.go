@@ -136,8 +136,12 @@ func (m *Model) write(w *writer, steps []step, source []word) (words int) {
 		for _, form := range m.table.text[s.at:][:s.length] {
 			w.write(&m.forms[form])
 		}
-		for i := range s.own {
-			w.write(&s.own[i])
+		if given := source[s.start].given; given != "" {
+			w.writeTerm(given, s.own)
+		} else {
+			for i := range s.own {
+				w.write(&s.own[i])
+			}
 		}
 		w.opening = w.opening || source[s.end-1].closes && w.last.kind == mark
 		words += len(s.ids)
