@@ -46,25 +46,36 @@ func Read(table tomlfile.Key) (Settings, error) {
 			}
 			all = append(all, own...)
 		}
-		var timed tomlfile.Key
+		last := map[string]tomlfile.Key{}
 		for _, key := range all {
-			if key.Name == "gpus" && kind == "cpu" {
+			if last[key.Name] = key; key.Name == "gpus" && kind == "cpu" {
 				return s, key.Errorf("it belongs in [slurm.gpu]")
-			} else if key.Name == "time" {
-				timed = key
 			}
 			if err := r.set(key); err != nil {
 				return s, err
 			}
 		}
 		if limit := seconds(r.time); limit > 0 && limit <= r.warning+earliness {
-			return s, timed.Errorf("the warning can come %d s before the end, which leaves no time to work; raise time or lower warning", r.warning+earliness)
+			return s, last["time"].Errorf("the warning can come %d s before the end, which leaves no time to work; raise time or lower warning", r.warning+earliness)
+		}
+		if r.losesGPU() {
+			return s, last["options"].Errorf("sbatch obeys only the last --gres, so in [slurm.gpu] it must ask for the GPU too, as in --gres=gpu:1,scratch:10G")
 		}
 	}
 	return s, nil
 }
 
-// The options that a script depends on, or that have a key.
+// losesGPU reports whether an extra option takes the place of the request for a GPU.
+func (r Resources) losesGPU() bool {
+	for _, option := range slices.Backward(r.extra) {
+		if resources, ok := strings.CutPrefix(option, "--gres="); ok {
+			return r.device() == "cuda" && !strings.Contains(resources, "gpu")
+		}
+	}
+	return false
+}
+
+// The options that a script depends on, or that have a key. sbatch also takes the start of a name for it.
 var reserved = []string{
 	"job-name", "nodes", "ntasks", "array", "output", "error", "open-mode", "requeue", "no-requeue", "signal", "kill-on-invalid-dep",
 	"dependency", "chdir", "wrap", "wait", "test-only", "clusters", "partition", "account", "cpus-per-task", "time", "mem",
@@ -99,8 +110,9 @@ func (r *Resources) set(key tomlfile.Key) (err error) {
 			if err != nil {
 				return err
 			}
-			if name, _, _ := strings.Cut(option[2:], "="); slices.Contains(reserved, name) {
-				return key.Errorf("--%s is set by godali or by another key", name)
+			name, _, _ := strings.Cut(option[2:], "=")
+			if at := slices.IndexFunc(reserved, func(full string) bool { return strings.HasPrefix(full, name) }); at >= 0 {
+				return key.Errorf("--%s is set by godali or by another key", reserved[at])
 			}
 			r.extra = append(r.extra, option)
 		}

@@ -77,11 +77,14 @@ func TestBadSettingsAreRefusedWithTheirLine(t *testing.T) {
 		`partition = "a\nb"`, `partition = ""`, `account = true`, `account = "HetJobs"`, `gpus = 1`, `gpu.gpus = 2`, `cpus = 0`, `gpu = 1`, `nodes = 2`,
 		`time = "soon"`, `time = 02:00:00`, `time = 3`, `time = "2:30"`, `time = "0-0:3"`, `memory = "4 GB"`, `warning = 0`,
 		`options = ["-N2"]`, `options = ["--output=x"]`, `setup = [1]`, `setup = "a\r\nb"`,
+		`options = ["--job=x"]`, `gpu = {gpus = 1, options = ["--gres=scratch:9G"]}`,
 	} {
 		_, err := read(t, text)
 		require.ErrorIs(t, err, fault.ErrInput, text)
 		require.ErrorContains(t, err, "study.toml:2:", text)
 	}
+	_, err := read(t, `gpu = {gpus = 1, options = ["--gres=scratch:9G,gpu:1", "--mem-per-cpu=1G", "--time-min=9"]}`)
+	require.NoError(t, err)
 	for limit, want := range map[string]int{"": 0, "5": 300, "4:01": 300, "1:00:00": 3600, "1-2": 93600, "0-1:2": 3720, "0-0:0:1": 60} {
 		assert.Equal(t, want, seconds(limit), limit)
 	}
