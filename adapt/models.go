@@ -202,7 +202,7 @@ func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.L
 	defer m.Close()
 	task := progress.Start(ctx, "translating", count, "lines")
 	defer task.Done()
-	translated := resume.Lines(ctx, lines, func(rest corpus.Lines) corpus.Lines { return m.Translate(ctx, rest, o) })
+	translated := resume.Lines(ctx, lines, gonmt.DefaultWindow, func(rest corpus.Lines) corpus.Lines { return m.Translate(ctx, rest, o) })
 	_, err = writeLines(w, filter(translated, func(string) bool { task.Add(1); return true }))
 	return err
 }

@@ -172,7 +172,7 @@ func firstTranslations(lexicon string) (pairs []string) {
 func convertLines(t *testing.T, convert func(string) string) (text string) {
 	t.Helper()
 	ctx := corpus.WithStdin(resume.With(t.Context(), "states-v1/lines"), strings.NewReader(storedSource))
-	for line, err := range resume.Lines(ctx, corpus.ReadLines(ctx, corpus.Options{}, "-"), func(rest corpus.Lines) corpus.Lines {
+	for line, err := range resume.Lines(ctx, corpus.ReadLines(ctx, corpus.Options{}, "-"), 1, func(rest corpus.Lines) corpus.Lines {
 		return func(yield func(string, error) bool) {
 			rest(func(line string, err error) bool { return yield(convert(line), err) })
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/godali/godali/internal/progress"
 )
 
-// Lines yields what convert makes of some lines: a line for each. Convert may work in windows, and reads on the caller's
-// goroutine. Its work is saved only where it has answered all that it has read, so a resumed run has the same windows.
-func Lines(ctx context.Context, lines corpus.Lines, convert func(corpus.Lines) corpus.Lines) corpus.Lines {
+// Lines yields what convert makes of some lines: a line for each. Convert reads on the caller's goroutine, and answers all that
+// it has read at each multiple of window lines, if not sooner. Its work is saved only there, so a resumed run has the same windows.
+func Lines(ctx context.Context, lines corpus.Lines, window int, convert func(corpus.Lines) corpus.Lines) corpus.Lines {
 	if !Enabled(ctx) {
 		return convert(lines)
 	}
@@ -34,7 +34,7 @@ func Lines(ctx context.Context, lines corpus.Lines, convert func(corpus.Lines) c
 		if j.answered = j.saved; j.saved > 0 {
 			progress.Logf(ctx, "resuming after line %d", j.saved)
 		}
-		for line, err := range convert(j.rest(ctx, lines)) {
+		for line, err := range convert(j.rest(ctx, lines, window)) {
 			if err != nil {
 				yield("", cmp.Or(j.keep(ctx), err))
 				return
@@ -57,11 +57,11 @@ type journal struct {
 func (j *journal) name() string { return fmt.Sprint("lines-", j.saved) }
 
 // rest yields the lines that have no saved answer.
-func (j *journal) rest(ctx context.Context, lines corpus.Lines) corpus.Lines {
+func (j *journal) rest(ctx context.Context, lines corpus.Lines, window int) corpus.Lines {
 	return func(yield func(string, error) bool) {
 		read := 0
 		for line, err := range lines {
-			if read == j.answered {
+			if read == j.answered && read%window == 0 {
 				j.whole = len(j.text)
 				err = cmp.Or(j.keep(ctx), err)
 			}

@@ -76,10 +76,11 @@ func TestResumedLinesKeepTheirWindows(t *testing.T) {
 				}
 			}
 		}
-		// Each answer shows the window that it was made in.
+		// Each answer shows the window that it was made in. Some lines end theirs early, as long ones do.
 		convert := func(lines corpus.Lines) corpus.Lines {
 			return func(yield func(string, error) bool) {
 				var window []string
+				read := 0
 				for line, err := range lines {
 					if err == nil {
 						err = ctx.Err()
@@ -88,7 +89,7 @@ func TestResumedLinesKeepTheirWindows(t *testing.T) {
 						yield("", err)
 						return
 					}
-					if window = append(window, line); len(window) == 7 || line == "99" {
+					if window, read = append(window, line), read+1; read%7 == 0 || strings.HasSuffix(line, "9") {
 						for _, line := range window {
 							yield(fmt.Sprint(line, window), nil)
 						}
@@ -98,7 +99,7 @@ func TestResumedLinesKeepTheirWindows(t *testing.T) {
 			}
 		}
 		got = nil
-		for line, err := range resume.Lines(ctx, lines, convert) {
+		for line, err := range resume.Lines(ctx, lines, 7, convert) {
 			if err != nil {
 				return err
 			}
