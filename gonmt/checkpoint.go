@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
@@ -32,7 +30,6 @@ const (
 // Those of a run with other data or settings have another key, and are left alone.
 type checkpoints struct {
 	dir    string
-	lock   *flock.Flock
 	key    string
 	latest string // the last that was written or restored
 }
@@ -51,29 +48,6 @@ func (s checkpointState) suits(t *trainer) bool {
 	return s.Version == checkpointVersion && slices.IsSorted([]int64{0, int64(s.Summary.Steps), s.Dealt, s.Summary.Tokens, 1 << 62}) &&
 		(len(t.devs) == 0 || s.Validated < 0 || len(scores) > 0) &&
 		!slices.ContainsFunc(scores, func(v Validation) bool { return byBLEU && v.BLEU == nil })
-}
-
-func openCheckpoints(ctx context.Context, out string) (*checkpoints, error) {
-	absolute, err := filepath.Abs(out)
-	if err != nil {
-		return nil, err
-	}
-	c := &checkpoints{dir: absolute + CheckpointsSuffix}
-	var locked bool
-	if c.lock, locked, err = atomicfile.TryLock(ctx, filepath.Join(c.dir, ".lock")); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, fault.Input("another run is training %s", out)
-	}
-	atomicfile.Sweep(c.dir)
-	return c, nil
-}
-
-// close unlocks the folder, and removes it if it holds no checkpoint. What it fails to tidy does no harm.
-func (c *checkpoints) close() {
-	_ = os.Remove(c.lock.Path())
-	_ = c.lock.Unlock()
-	_ = os.Remove(c.dir)
 }
 
 // list returns the run's checkpoints, latest first.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fakecard"
 	"github.com/godali/godali/internal/fakeranks"
 	"github.com/godali/godali/internal/fault"
@@ -174,9 +175,9 @@ func TestOneRanksFailureEndsAll(t *testing.T) {
 		"rank 2 has read other pairs":       {2, true, func(o *TrainOptions) { o.Train = stream(counting(400, 9)) }},
 		"rank 1: unknown precision":         {1, true, func(o *TrainOptions) { o.Precision = "fp4" }},
 		"disk full":                         {0, false, func(o *TrainOptions) { o.Log = fullDisk{} }},
-		"another run is training": {0, true, func(o *TrainOptions) {
-			if held, err := openCheckpoints(t.Context(), o.Out); assert.NoError(t, err) {
-				t.Cleanup(held.close)
+		"another run is writing": {0, true, func(o *TrainOptions) {
+			if _, release, err := atomicfile.Claim(t.Context(), o.Out, CheckpointsSuffix); assert.NoError(t, err) {
+				t.Cleanup(release)
 			}
 		}},
 	} {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
@@ -187,10 +188,11 @@ func trainRank(ctx context.Context, device *native.Device, o TrainOptions) (*Sum
 		if err := checkDestination(o.Out); err != nil {
 			return nil, err
 		}
-		if saves, err = openCheckpoints(ctx, o.Out); err != nil {
+		var release func()
+		if saves.dir, release, err = atomicfile.Claim(ctx, o.Out, CheckpointsSuffix); err != nil {
 			return nil, err
 		}
-		defer saves.close()
+		defer release()
 	}
 	if err := group.Agree(nil); err != nil { // the others hear of a refusal before they read
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
@@ -231,9 +232,9 @@ func TestBadOptionsAreRefused(t *testing.T) {
 			require.NoError(t, os.WriteFile(filepath.Join(o.Out, configFile), []byte(`{"model_type": "marian"}`), 0o600))
 		},
 		"another run": func(o *TrainOptions) {
-			held, err := openCheckpoints(t.Context(), o.Out)
+			_, release, err := atomicfile.Claim(t.Context(), o.Out, CheckpointsSuffix)
 			require.NoError(t, err)
-			t.Cleanup(held.close)
+			t.Cleanup(release)
 		},
 	} {
 		o := quickOptions(t, 5)

@@ -40,3 +40,28 @@ func TestAPhraseBasedModelStreams(t *testing.T) {
 	_, err = trainPhrases(t.Context(), o, 1)
 	assert.ErrorIs(t, err, fault.ErrInput)
 }
+
+func TestASecondRunOnAFolderIsRefused(t *testing.T) {
+	pairs := func(yield func([2]string, error) bool) { yield([2]string{"a", "x"}, nil) }
+	first := gonmt.TrainOptions{Train: pairs, Out: filepath.Join(t.TempDir(), "model")}
+	second := first
+	first.Train = func(yield func([2]string, error) bool) {
+		_, err := trainPhrases(t.Context(), second, 1)
+		assert.ErrorIs(t, err, fault.ErrInput)
+		pairs(yield)
+	}
+	for _, o := range []gonmt.TrainOptions{first, second} {
+		_, err := trainPhrases(t.Context(), o, 1)
+		require.NoError(t, err)
+		assert.NoDirExists(t, o.Out+gonmt.CheckpointsSuffix)
+	}
+}
+
+func TestMissingPairsAreRefused(t *testing.T) {
+	pairs := func(yield func([2]string, error) bool) { yield([2]string{"a", "x"}, nil) }
+	for _, o := range []gonmt.TrainOptions{{Mix: []gonmt.Corpus{}}, {Mix: []gonmt.Corpus{{}}}, {Train: pairs, DevMix: []gonmt.Corpus{{}}}} {
+		o.Out = t.TempDir()
+		_, err := trainPhrases(t.Context(), o, 1)
+		assert.ErrorIs(t, err, fault.ErrInput)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godali/godali/adapt/engine/internal/phrase"
 	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
@@ -27,7 +28,8 @@ func refusePrecision(precision string) error {
 func trainPhrases(ctx context.Context, o gonmt.TrainOptions, threads int) (Summary, error) {
 	beam, corpora := o.Recipe.Decoding.Beam, slices.Concat(o.Mix, o.DevMix)
 	err := cmp.Or(
-		refuse(o.Train == nil && o.Mix == nil || o.Out == "", "needs sentence pairs and a folder to write"),
+		refuse(o.Train == nil && len(o.Mix) == 0 || o.Out == "" || slices.ContainsFunc(corpora, func(c gonmt.Corpus) bool { return c.Pairs == nil }),
+			"needs sentence pairs and a folder to write"),
 		refuse(o.Base != "", "is not fine-tuned: train one on all the pairs"),
 		refuse(o.Tokenizer != "", "has words, not subwords, and so takes no tokeniser"),
 		refuse(o.Recipe != gonmt.Recipe{Decoding: gonmt.Decoding{Beam: beam}}, "has no network or token budget: of a recipe it takes only the beam"),
@@ -40,6 +42,11 @@ func trainPhrases(ctx context.Context, o gonmt.TrainOptions, threads int) (Summa
 	if err = cmp.Or(err, phrase.CheckDestination(o.Out)); err != nil {
 		return Summary{}, err
 	}
+	_, release, err := atomicfile.Claim(ctx, o.Out, gonmt.CheckpointsSuffix)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer release()
 	m, err := phrase.Train(ctx, phrase.TrainOptions{
 		Langs: o.Langs, Train: joined(o.Train, o.Mix), Dev: joined(o.Dev, o.DevMix), Beam: beam, Seed: o.Seed, Threads: threads,
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 )
 
@@ -27,4 +28,21 @@ func TryLock(ctx context.Context, path string) (lock *flock.Flock, locked bool, 
 		return nil, false, cannotWrite(filepath.Dir(path), err)
 	}
 	return lock, locked, nil
+}
+
+// Claim locks, for a run that is to write path, the folder whose name is that path and a suffix. The run may keep its work there.
+// Release removes the folder if it is empty.
+func Claim(ctx context.Context, path, suffix string) (dir string, release func(), err error) {
+	if dir, err = filepath.Abs(path); err != nil {
+		return "", nil, err
+	}
+	dir += suffix
+	lock, locked, err := TryLock(ctx, filepath.Join(dir, ".lock"))
+	if err != nil {
+		return "", nil, err
+	} else if !locked {
+		return "", nil, fault.Input("another run is writing %s", path)
+	}
+	Sweep(dir)
+	return dir, func() { _ = errors.Join(os.Remove(lock.Path()), lock.Unlock(), os.Remove(dir)) }, nil // what is not tidied does no harm
 }
