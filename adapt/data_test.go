@@ -1,7 +1,6 @@
 package adapt
 
 import (
-	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -15,18 +14,9 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/lexind"
 )
-
-func stream[T any](values ...T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, v := range values {
-			if !yield(v, nil) {
-				return
-			}
-		}
-	}
-}
 
 func numbered(label string, n int) (pairs [][2]string) {
 	for i := range n {
@@ -45,12 +35,12 @@ func collect(t *testing.T, pairs corpus.Pairs) (all [][2]string) {
 }
 
 func TestWordForWord(t *testing.T) {
-	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", stream(
+	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", seq.Of(
 		"der the 0.2", "die the 0.9", "das the 0.9", "ärzte doctors", "ich i", "über over", "dns dna",
 		"2005 2004", "0,5 0.5", "! .", ", and"))
 	require.NoError(t, err)
 	words := sourceChoices(lexicon, nil)
-	require.NoError(t, respell(words, stream("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich")))
+	require.NoError(t, respell(words, seq.Of("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich")))
 	d := dictionary{words: words, terms: glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{
 		"The Doctors Without Borders, without the doctors": "Die Ärzte ohne Grenzen, ohne die Ärzte",
@@ -67,10 +57,10 @@ func TestWordForWord(t *testing.T) {
 }
 
 func TestChoicesFollowTheDomainsSourceText(t *testing.T) {
-	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", stream(
+	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", seq.Of(
 		"droge drug 1", "arznei drug 1", "mittel means 1", "mittel drug 0.9", "pille drug 0.5", "rauschgift drug 0.9"))
 	require.NoError(t, err)
-	uses, err := countWords(lexicon, stream(strings.Repeat("Arznei Mittel Pille ", 16)))
+	uses, err := countWords(lexicon, seq.Of(strings.Repeat("Arznei Mittel Pille ", 16)))
 	require.NoError(t, err)
 	d, drawn := dictionary{words: sourceChoices(lexicon, uses), random: rand.New(rand.NewPCG(1, 0))}, map[string]float64{}
 	for range 10_500 {
@@ -81,7 +71,7 @@ func TestChoicesFollowTheDomainsSourceText(t *testing.T) {
 }
 
 func numberedPart(name string, n int) part {
-	return part{name: name, pairs: stream(numbered(name, n)...), size: int64(n)}
+	return part{name: name, pairs: seq.Of(numbered(name, n)...), size: int64(n)}
 }
 
 // dealt gives each corpus's distinct pairs, and the pairs that it shows in a pass.
@@ -110,17 +100,17 @@ func TestOversample(t *testing.T) {
 }
 
 func TestHeldOutSentencesAreNotTrainedOn(t *testing.T) {
-	pairs := stream(slices.Repeat(numbered("pseudo", 400), 2)...)
+	pairs := seq.Of(slices.Repeat(numbered("pseudo", 400), 2)...)
 	held, err := holdOut(pairs, 40, 500)
 	require.NoError(t, err)
-	trained, spared := collect(t, filter(pairs, held.lacks)), collect(t, filter(pairs, held.has))
+	trained, spared := collect(t, seq.Filter(pairs, held.lacks)), collect(t, seq.Filter(pairs, held.has))
 	assert.Len(t, spared, 20)
 	assert.Len(t, trained, 780)
 	for _, pair := range spared {
 		assert.NotContains(t, trained, pair)
 	}
 
-	held, err = holdOut(stream(numbered("pseudo", 3)...), 40, 500)
+	held, err = holdOut(seq.Of(numbered("pseudo", 3)...), 40, 500)
 	require.NoError(t, err)
 	assert.Zero(t, held)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 )
 
 // The tags that a user does not choose.
@@ -79,15 +80,15 @@ func (s *spooler) domain(ctx context.Context, spec domainSpec, size int) (d doma
 		d.Dev, err = s.parallel(ctx, spec.dev)
 		return d, err
 	}
-	pairs := filter(d.Train.read(ctx, s.langs), isFilled)
+	pairs := seq.Filter(d.Train.read(ctx, s.langs), isFilled)
 	held, err := holdOut(pairs, 10, 1000)
 	if err != nil || held == 0 {
 		return d, err
 	}
-	if d.Dev, err = s.spool(spec.train, filter(pairs, held.has)); err != nil {
+	if d.Dev, err = s.spool(spec.train, seq.Filter(pairs, held.has)); err != nil {
 		return d, err
 	}
 	progress.Logf(ctx, "%s: %d pairs are held out to pick weights", spec.train, d.Dev.filled)
-	d.Train, err = s.spool(spec.train, filter(pairs, held.lacks))
+	d.Train, err = s.spool(spec.train, seq.Filter(pairs, held.lacks))
 	return d, err
 }

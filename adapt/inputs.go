@@ -18,6 +18,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/wordcut"
 )
 
@@ -106,7 +107,7 @@ func readInputs(ctx context.Context, o Options, shelf *shelf) (in inputs, err er
 	if n := int64(o.MonoSize); n > 0 && n < in.target.filled {
 		sample, err := once(shelf, []any{in.target, n}, func() (sample [2]text, err error) {
 			err = s.write(s.newPrefix(), &sample, func(sides [2]*spool) error {
-				return sides[1].addAll(evenSample(filter(readLines(ctx, in.target), isText), n, in.target.filled))
+				return sides[1].addAll(evenSample(seq.Filter(readLines(ctx, in.target), isText), n, in.target.filled))
 			})
 			return sample, err
 		})
@@ -184,7 +185,7 @@ func (s *spooler) sample(ctx context.Context, p *parallel, n int) (*parallel, er
 		return p, nil
 	}
 	return once(s.shelf, []any{p, n}, func() (*parallel, error) {
-		return s.spool(p.name, evenSample(filter(p.read(ctx, s.langs), isFilled), int64(n), p.filled))
+		return s.spool(p.name, evenSample(seq.Filter(p.read(ctx, s.langs), isFilled), int64(n), p.filled))
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 )
 
 const (
@@ -82,7 +83,7 @@ func (m mix) tagOf(name string) string {
 // corpora fills in what o trains and validates on. Without true pairs it validates on held-out pseudo pairs.
 func (m mix) corpora(ctx context.Context, langs [2]string, o *gonmt.TrainOptions) (err error) {
 	partOf := func(name string, p *parallel) part {
-		return part{name, m.tagOf(name), filter(p.read(ctx, langs), isFilled), p.filled}
+		return part{name, m.tagOf(name), seq.Filter(p.read(ctx, langs), isFilled), p.filled}
 	}
 	var pseudo, actual []part
 	var general *part
@@ -97,13 +98,13 @@ func (m mix) corpora(ctx context.Context, langs [2]string, o *gonmt.TrainOptions
 	}
 	var held heldOut
 	for i, c := range m.Pseudo {
-		all := filter(corpus.ReadPairs(ctx, corpus.Options{}, c.prefix(), langs), isFilled)
+		all := seq.Filter(corpus.ReadPairs(ctx, corpus.Options{}, c.prefix(), langs), isFilled)
 		if i == 0 && o.DevMix == nil {
 			if held, err = holdOut(all, 40, 500/len(m.Pseudo)); err != nil {
 				return err
 			}
 		}
-		p, spared := part{name: c.name, tag: cmp.Or(c.Tag, m.Tag), pairs: filter(all, held.lacks)}, false
+		p, spared := part{name: c.name, tag: cmp.Or(c.Tag, m.Tag), pairs: seq.Filter(all, held.lacks)}, false
 		for pair, err := range all {
 			if err != nil {
 				return err
@@ -115,7 +116,7 @@ func (m mix) corpora(ctx context.Context, langs [2]string, o *gonmt.TrainOptions
 			}
 		}
 		if spared {
-			o.DevMix = append(o.DevMix, gonmt.Corpus{Name: "held-out " + p.name, Domain: p.tag, Pairs: filter(all, held.has)})
+			o.DevMix = append(o.DevMix, gonmt.Corpus{Name: "held-out " + p.name, Domain: p.tag, Pairs: seq.Filter(all, held.has)})
 		}
 		if p.size > 0 {
 			pseudo = append(pseudo, p)

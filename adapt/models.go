@@ -15,6 +15,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/native"
 )
 
@@ -203,7 +204,7 @@ func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.L
 	task := progress.Start(ctx, "translating", count, "lines")
 	defer task.Done()
 	translated := resume.Lines(ctx, lines, gonmt.DefaultWindow, func(rest corpus.Lines) corpus.Lines { return m.Translate(ctx, rest, o) })
-	_, err = writeLines(w, filter(translated, func(string) bool { task.Add(1); return true }))
+	_, err = writeLines(w, seq.Filter(translated, func(string) bool { task.Add(1); return true }))
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/token"
 )
 
@@ -78,21 +79,7 @@ func (r *run) publishPseudo(ctx context.Context, corpora []pseudoCorpus, scratch
 	return nil
 }
 
-func allSentences(lines corpus.Lines) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for line, err := range lines {
-			if err != nil {
-				yield("", err)
-				return
-			}
-			for sentence := range token.Segments(line) {
-				if !yield(sentence, nil) {
-					return
-				}
-			}
-		}
-	}
-}
+func allSentences(lines corpus.Lines) corpus.Lines { return seq.FlatMap(lines, token.Segments) }
 
 // wordForWord translates the target text with the glossary and a lexicon, and copies the words that they lack.
 func (r *run) wordForWord(ctx context.Context, lexicon *artifact) (c pseudoCorpus, err error) {

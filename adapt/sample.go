@@ -7,23 +7,14 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 )
-
-func filter[T any](values iter.Seq2[T, error], keep func(T) bool) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for v, err := range values {
-			if (err != nil || keep(v)) && !yield(v, err) {
-				return
-			}
-		}
-	}
-}
 
 // evenSample yields n of total values, evenly spaced.
 func evenSample[T any](values iter.Seq2[T, error], n, total int64) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var i int64
-		filter(values, func(T) bool { i++; return i*n/total != (i-1)*n/total })(yield)
+		seq.Filter(values, func(T) bool { i++; return i*n/total != (i-1)*n/total })(yield)
 	}
 }
 
@@ -31,7 +22,7 @@ func evenSample[T any](values iter.Seq2[T, error], n, total int64) iter.Seq2[T, 
 func randomSample(pairs corpus.Pairs, n, total int64, seed uint64) corpus.Pairs {
 	return func(yield func([2]string, error) bool) {
 		rng, wanted, left := rand.New(rand.NewPCG(seed, 0)), n, total
-		filter(pairs, func([2]string) bool {
+		seq.Filter(pairs, func([2]string) bool {
 			taken := rng.Int64N(max(left, 1)) < wanted
 			if left--; taken {
 				wanted--

@@ -3,10 +3,8 @@ package gonmt
 import (
 	"cmp"
 	"errors"
-	"io"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -138,22 +136,10 @@ func SetDomain(from, to, domain string) error {
 	}
 	return atomicfile.WriteDir(to, func(tmp string) error {
 		for _, name := range c.weightFiles() {
-			if err := copyFile(filepath.Join(from, name), filepath.Join(tmp, name)); err != nil {
+			if err := atomicfile.Copy(filepath.Join(tmp, name), filepath.Join(from, name)); err != nil {
 				return err
 			}
 		}
 		return errors.Join(subwords.save(tmp), atomicfile.WriteJSON(filepath.Join(tmp, configFile), c))
 	}, modelFiles()...)
-}
-
-func copyFile(from, to string) error {
-	file, err := os.Open(from)
-	if err != nil {
-		return fault.Input("%w", err)
-	}
-	defer file.Close()
-	return atomicfile.Write(to, func(w io.Writer) error {
-		_, err := io.Copy(w, file)
-		return err
-	})
 }

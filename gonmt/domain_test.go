@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 // dialects trains on two domains that translate the same words differently.
@@ -19,8 +20,8 @@ func dialects(t *testing.T, steps int64) TrainOptions {
 	o.Train, o.Dev, o.Domain, o.Recipe.Patience = nil, nil, "plain", 0
 	for _, d := range [][3]string{{"plain", "one", "two"}, {"swapped", "two", "one"}} {
 		pairs := [][2]string{{"eins", d[1]}, {"zwei", d[2]}}
-		o.Mix = append(o.Mix, Corpus{Name: d[0], Domain: d[0], Pairs: stream(slices.Repeat(pairs, 8))})
-		o.DevMix = append(o.DevMix, Corpus{Name: d[0], Domain: d[0], Pairs: stream(pairs)})
+		o.Mix = append(o.Mix, Corpus{Name: d[0], Domain: d[0], Pairs: seq.Of(slices.Repeat(pairs, 8)...)})
+		o.DevMix = append(o.DevMix, Corpus{Name: d[0], Domain: d[0], Pairs: seq.Of(pairs...)})
 	}
 	o.Recipe = o.Recipe.WithBudget(steps * 64)
 	return o
@@ -92,7 +93,7 @@ func TestAFineTunedModelKeepsItsTagInEverySearch(t *testing.T) {
 	require.ErrorContains(t, SetDomain(o.Out, other, "law"), "only for plain, swapped")
 	for message, m := range map[string]*Model{"only for plain, swapped": m, "no domain tags": loadStored(t)} {
 		var err error
-		for _, err = range m.Translate(t.Context(), stream([]string{"eins"}), TranslateOptions{Domain: "law"}) {
+		for _, err = range m.Translate(t.Context(), seq.Of("eins"), TranslateOptions{Domain: "law"}) {
 			require.ErrorIs(t, err, fault.ErrInput)
 		}
 		assert.ErrorContains(t, err, message)
@@ -103,9 +104,9 @@ func TestValidationTagsEachDevCorpus(t *testing.T) {
 	device, o := openDevice(t, 1), dialects(t, 200)
 	long, other := [][2]string{{"eins zwei drei vier", "one two three four"}}, [][2]string{{"eins zwei drei vier", "six five four three"}}
 	o.Base, o.Recipe.StopOn = storedModel, ByBLEU
-	o.Mix[0].Pairs, o.Mix[1].Pairs = stream(slices.Repeat(long, 12)), stream(slices.Repeat(other, 12))
-	o.DevMix[0].Pairs, o.DevMix[1].Pairs = stream(long), stream(other)
-	o.Watch = []Corpus{{Name: "wrong", Domain: "swapped", Pairs: stream(long)}}
+	o.Mix[0].Pairs, o.Mix[1].Pairs = seq.Of(slices.Repeat(long, 12)...), seq.Of(slices.Repeat(other, 12)...)
+	o.DevMix[0].Pairs, o.DevMix[1].Pairs = seq.Of(long...), seq.Of(other...)
+	o.Watch = []Corpus{{Name: "wrong", Domain: "swapped", Pairs: seq.Of(long...)}}
 	validations := train(t, device, o).Validations
 	last := validations[len(validations)-1]
 	assert.InDelta(t, 100, *last.BLEU, 1e-6)

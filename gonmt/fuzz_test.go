@@ -16,6 +16,7 @@ import (
 	"github.com/godali/godali/internal/damage"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/native"
 )
 
@@ -48,7 +49,7 @@ func refusedOrTranslates(t *testing.T, device *native.Device, dir string, files 
 	}
 	defer m.Close()
 	lines, answers := []string{"eins", "", "Fünf 中 zwei"}, 0
-	for _, err := range m.Search(t.Context(), stream(lines), TranslateOptions{Beam: 2, Batch: 2, LengthCap: 1, Glossary: [][2]string{{"zwei", "two"}}}) {
+	for _, err := range m.Search(t.Context(), seq.Of(lines...), TranslateOptions{Beam: 2, Batch: 2, LengthCap: 1, Glossary: [][2]string{{"zwei", "two"}}}) {
 		if err != nil {
 			require.True(t, errors.Is(err, fault.ErrInput) || strings.Contains(err.Error(), "no finite score"), "%v", err)
 			return
@@ -60,7 +61,7 @@ func refusedOrTranslates(t *testing.T, device *native.Device, dir string, files 
 
 func smallestOptions(tb testing.TB) TrainOptions {
 	o := quickOptions(tb, 0)
-	o.Train, o.Dev = stream(counting(8, 1)), stream(counting(2, 2))
+	o.Train, o.Dev = seq.Of(counting(8, 1)...), seq.Of(counting(2, 2)...)
 	o.Recipe.Shape = Shape{EncoderLayers: 1, DecoderLayers: 1, Width: 8, FeedForward: 8, Heads: 1}
 	o.Recipe.BatchTokens, o.Recipe.Tokens = 16, 48
 	return o

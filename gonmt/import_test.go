@@ -13,6 +13,7 @@ import (
 
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/native"
 )
 
@@ -64,7 +65,7 @@ func TestImportedLogitsAreThoseOfTransformers(t *testing.T) {
 		f, err := readFolder(dir)
 		require.NoError(t, err)
 		data := new(dataset)
-		err = data.read(t.Context(), Corpus{Pairs: stream(want.Pairs)}, f, f.MaxLength)
+		err = data.read(t.Context(), Corpus{Pairs: seq.Of(want.Pairs...)}, f, f.MaxLength)
 		require.NoError(t, err)
 		var plan native.Buffer
 		n := planNetwork(&plan, f.layout, native.F32, true)
@@ -98,7 +99,7 @@ func TestAnImportedModelTranslatesAndIsFineTuned(t *testing.T) {
 
 		o := quickOptions(t, 30)
 		swapped := [][2]string{{"eins", "two"}, {"zwei", "one"}}
-		o.Base, o.Train, o.Dev, o.Recipe.BatchTokens = dir, stream(slices.Repeat(swapped, 30)), nil, 64
+		o.Base, o.Train, o.Dev, o.Recipe.BatchTokens = dir, seq.Of(slices.Repeat(swapped, 30)...), nil, 64
 		train(t, device, o)
 		assert.Equal(t, []string{"two", "one"}, translate(o.Out, "eins", "zwei"))
 

@@ -117,7 +117,7 @@ func (m *Model) Config() Config { return m.config }
 // Close releases the model's device memory.
 func (m *Model) Close() {
 	for _, plan := range m.plans {
-		m.free(plan)
+		free(m.device, plan)
 	}
 }
 
@@ -128,8 +128,8 @@ func (m *Model) bytes() (total int64) {
 	return total
 }
 
-func (m *Model) free(plan *native.Buffer) {
-	_ = m.device.Run(func(s *native.Stream) error { // a closed device has already freed it
+func free(device *native.Device, plan *native.Buffer) {
+	_ = device.Run(func(s *native.Stream) error { // a closed device has already freed it
 		s.Free(plan)
 		return nil
 	})

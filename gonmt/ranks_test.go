@@ -15,6 +15,7 @@ import (
 	"github.com/godali/godali/internal/fakecard"
 	"github.com/godali/godali/internal/fakeranks"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/native"
 )
 
@@ -154,7 +155,7 @@ func TestRanksStopTogetherAndResume(t *testing.T) {
 
 func TestRanksLosePatienceTogether(t *testing.T) {
 	o := rankOptions(t, 500)
-	o.Dev, o.Recipe.Patience = stream([][2]string{{"eins", "eins eins"}}), 1
+	o.Dev, o.Recipe.Patience = seq.Of([][2]string{{"eins", "eins eins"}}...), 1
 	summaries, errs := trainOnRanks(t, 2, o, nil)
 	require.NoError(t, errors.Join(errs...))
 	assert.Less(t, summaries[1].Steps, 100)
@@ -171,8 +172,8 @@ func TestOneRanksFailureEndsAll(t *testing.T) {
 		input bool
 		spoil func(*TrainOptions)
 	}{
-		"rank 1: the training corpus has 0": {1, true, func(o *TrainOptions) { o.Train = stream([][2]string{{"eins", ""}}) }},
-		"rank 2 has read other pairs":       {2, true, func(o *TrainOptions) { o.Train = stream(counting(400, 9)) }},
+		"rank 1: the training corpus has 0": {1, true, func(o *TrainOptions) { o.Train = seq.Of([][2]string{{"eins", ""}}...) }},
+		"rank 2 has read other pairs":       {2, true, func(o *TrainOptions) { o.Train = seq.Of(counting(400, 9)...) }},
 		"rank 1: unknown precision":         {1, true, func(o *TrainOptions) { o.Precision = "fp4" }},
 		"disk full":                         {0, false, func(o *TrainOptions) { o.Log = fullDisk{} }},
 		"another run is writing": {0, true, func(o *TrainOptions) {

@@ -42,7 +42,7 @@ func RehearseTraining(device *native.Device, r Recipe, precision string) (*Rehea
 	if err := t.planMemory(device.Info(), working, 1); err != nil {
 		return nil, err
 	}
-	rehearsal := &Rehearsal{Type: working, close: func() { (&Model{device: device}).free(t.plan) }}
+	rehearsal := &Rehearsal{Type: working, close: func() { free(device, t.plan) }}
 	rehearsal.round = func(ctx context.Context, steps int) (w Work, err error) {
 		err = device.Run(func(s *native.Stream) error {
 			if !t.plan.Allocated() {
@@ -82,7 +82,7 @@ func RehearseTranslation(device *native.Device, r Recipe, precision string, sent
 		parts[i].source, _ = data.pair(i)
 	}
 	t := m.newTranslator(TranslateOptions{Beam: beam}, nil)
-	rehearsal := &Rehearsal{Type: working, close: func() { m.free(&t.plan); m.Close() }}
+	rehearsal := &Rehearsal{Type: working, close: func() { free(device, &t.plan); m.Close() }}
 	rehearsal.round = func(ctx context.Context, rounds int) (w Work, err error) {
 		source, target := model.layout.tokenWeights()
 		for ; rounds > 0 && err == nil; rounds-- {

@@ -14,10 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 func nBest(t *testing.T, m *Model, lines []string, o TranslateOptions) (lists [][]Translation) {
-	for list, err := range m.Search(t.Context(), stream(lines), o) {
+	for list, err := range m.Search(t.Context(), seq.Of(lines...), o) {
 		require.NoError(t, err)
 		lists = append(lists, list)
 	}
@@ -238,7 +239,7 @@ func TestAGlossaryServesAnImportedModel(t *testing.T) {
 
 func TestATermTooLongForTheModelIsRefused(t *testing.T) {
 	var errs []error
-	for _, err := range loadStored(t).Translate(t.Context(), stream([]string{"eins"}), TranslateOptions{Glossary: [][2]string{{"a", strings.Repeat("x ", 600)}}}) {
+	for _, err := range loadStored(t).Translate(t.Context(), seq.Of("eins"), TranslateOptions{Glossary: [][2]string{{"a", strings.Repeat("x ", 600)}}}) {
 		errs = append(errs, err)
 	}
 	require.Len(t, errs, 1)

@@ -3,12 +3,15 @@ package gonmt
 import (
 	"context"
 	"errors"
+	"iter"
 	"path/filepath"
+	"slices"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/marian"
+	"github.com/godali/godali/internal/seq"
 )
 
 // The sides of a sentence pair.
@@ -78,7 +81,8 @@ func loadBPE(dir string, c Config) (tokenizer, error) {
 // learnBPE learns that many subwords for each side, or for both together.
 func learnBPE(ctx context.Context, pairs corpus.Pairs, size int, separate bool) (t bpeTokenizer, err error) {
 	if !separate {
-		joint, err := bpe.LearnFolded(ctx, bothSides(pairs), size)
+		bothSides := seq.FlatMap(pairs, func(pair [2]string) iter.Seq[string] { return slices.Values(pair[:]) })
+		joint, err := bpe.LearnFolded(ctx, bothSides, size)
 		return bpeTokenizer{joint, joint}, err
 	}
 	for side := range t {
@@ -87,16 +91,6 @@ func learnBPE(ctx context.Context, pairs corpus.Pairs, size int, separate bool) 
 		}
 	}
 	return t, err
-}
-
-func bothSides(pairs corpus.Pairs) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for pair, err := range pairs {
-			if !yield(pair[0], err) || err != nil || !yield(pair[1], nil) {
-				return
-			}
-		}
-	}
 }
 
 func (t bpeTokenizer) sizes() [2]int                       { return [2]int{t[sourceSide].Size(), t[targetSide].Size()} }

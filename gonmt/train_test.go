@@ -17,18 +17,9 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/native"
 )
-
-func stream[T any](items []T) func(func(T, error) bool) {
-	return func(yield func(T, error) bool) {
-		for _, item := range items {
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
-}
 
 // counting makes pairs of one to four different number words.
 func counting(n int, seed uint64) (pairs [][2]string) {
@@ -57,7 +48,7 @@ func quickOptions(t testing.TB, steps int64) TrainOptions {
 	r.Shape = Shape{EncoderLayers: 1, DecoderLayers: 1, Width: 32, FeedForward: 64, Heads: 2}
 	r.BatchTokens, r.MaxLength, r.Rate, r.Dropout = 128, 12, 0.015, 0
 	return TrainOptions{
-		Langs: [2]string{"de", "en"}, Train: stream(counting(400, 1)), Dev: stream(counting(30, 2)),
+		Langs: [2]string{"de", "en"}, Train: seq.Of(counting(400, 1)...), Dev: seq.Of(counting(30, 2)...),
 		Recipe: r.WithBudget(steps * 128), Seed: 1, Out: filepath.Join(t.TempDir(), "model"),
 	}
 }
@@ -81,7 +72,7 @@ func contents(t *testing.T, dir string) map[string]string {
 }
 
 func translateAll(t *testing.T, m *Model, lines []string, o TranslateOptions) (out []string) {
-	for line, err := range m.Translate(t.Context(), stream(lines), o) {
+	for line, err := range m.Translate(t.Context(), seq.Of(lines...), o) {
 		require.NoError(t, err)
 		out = append(out, line)
 	}
@@ -171,7 +162,7 @@ func TestFineTuningKeepsTheBaseWhenItOnlyHarms(t *testing.T) {
 	device, o := openDevice(t, 1), quickOptions(t, 100)
 	base := train(t, device, o)
 	tune := quickOptions(t, 0)
-	tune.Base, tune.Train, tune.Recipe.Patience = o.Out, stream([][2]string{{"eins zwei", "unseen words"}}), 2
+	tune.Base, tune.Train, tune.Recipe.Patience = o.Out, seq.Of([][2]string{{"eins zwei", "unseen words"}}...), 2
 	summary := train(t, device, tune)
 	best := slices.IndexFunc(base.Validations, func(v Validation) bool { return v.Step == base.KeptStep })
 	assert.InDelta(t, base.Validations[best].Loss, summary.Validations[0].Loss, 1e-5)
@@ -214,7 +205,7 @@ func TestDivergenceIsAFailureAndSavesNothing(t *testing.T) {
 func TestBadOptionsAreRefused(t *testing.T) {
 	device := openDevice(t, 1)
 	for message, spoil := range map[string]func(*TrainOptions){
-		"2 left out":          func(o *TrainOptions) { o.Train = stream([][2]string{{"a", " "}, {strings.Repeat("a ", 50), "b"}}) },
+		"2 left out":          func(o *TrainOptions) { o.Train = seq.Of([][2]string{{"a", " "}, {strings.Repeat("a ", 50), "b"}}...) },
 		"needs a dev set":     func(o *TrainOptions) { o.Dev, o.Recipe.Tokens = nil, 0 },
 		"a head's width":      func(o *TrainOptions) { o.Recipe.Heads = 3 },
 		"learning rate":       func(o *TrainOptions) { o.Recipe.Rate = math.NaN() },

@@ -3,10 +3,15 @@ package gonmt
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
 	"time"
 
+	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
@@ -32,6 +37,75 @@ type trainer struct {
 	plan      *native.Buffer
 	objective *objective
 	optimiser *optimiser
+}
+
+// newTrainer reads the corpora and plans the device's memory.
+func newTrainer(ctx context.Context, device *native.Device, working native.Type, base *folder, o TrainOptions) (*trainer, error) {
+	info := device.Info()
+	model := base.grown(base.withDomains(o), o.Seed)
+	if err := model.layout.freeze(o.Recipe.Freeze); err != nil {
+		return nil, err
+	}
+	t := &trainer{model: model, validated: -1, kept: map[string][]float32{}, ranks: device.Ranks()}
+	if o.Recipe.Blend > 0 {
+		t.base = base
+	}
+	if err := t.readDevs(ctx, o); err != nil {
+		return nil, err
+	}
+	data, portions := new(dataset), []portion(nil)
+	for _, c := range o.corpora() {
+		first := data.len()
+		if err := data.read(ctx, c, model, o.Recipe.MaxLength); err != nil {
+			return nil, err
+		}
+		pairs := data.len() - first
+		portions = append(portions, portion{first, pairs, int(math.Ceil(cmp.Or(c.Weight, 1) * float64(pairs)))})
+	}
+	if o.Recipe.CopyShare > 0 && (model.Imported() || model.Shape.SeparateVocabularies) {
+		progress.Logf(ctx, "copying is not taught: that needs godali's own subwords, shared by both languages")
+		o.Recipe.CopyShare = 0
+	}
+	if o.Recipe.CopyShare > 0 {
+		data = data.withRareSubwords(o.Recipe.CopyShare, model.Vocabulary, bpe.EOS+1, o.Recipe.MaxLength, o.Seed)
+	}
+	t.sampler = sampler{data: data, portions: portions, seed: o.Seed}
+	t.Summary = Summary{
+		Recipe: o.Recipe.fitted(t.sampler.size()), Seed: o.Seed, Pairs: data.len(), SkippedPairs: data.skipped,
+		Device: info.Device, Precision: working.String(), Products: working.String(),
+	}
+	t.Recipe.Shape, t.Recipe.VocabSize = model.Shape, model.Vocabulary
+	decoding := o.Recipe.Decoding.into(o.Langs[targetSide])
+	model.Decoding = Decoding{Beam: cmp.Or(decoding.Beam, model.Decoding.Beam), LengthCap: cmp.Or(decoding.LengthCap, model.Decoding.LengthCap)}
+	t.Recipe.Decoding = model.Decoding
+	if working == native.BF16 {
+		t.Products = info.Products
+	}
+	ratio := float64(data.tokens[1]) / float64(data.tokens[0])
+	model.MaxLength, model.LengthRatio = max(model.MaxLength, o.Recipe.MaxLength), max(model.LengthRatio, ratio)
+	sourceRows := data.size - data.tokens[targetSide] // with the tags
+	if err := t.planMemory(info, working, float64(data.tokens[targetSide])/float64(sourceRows)); err != nil {
+		return nil, err
+	}
+	if model.weights == nil {
+		model.weights = model.layout.randomWeights(o.Seed)
+	}
+	runtime.GC() // training makes too little garbage to collect that of reading
+	return t, nil
+}
+
+// key names everything that a checkpoint's future depends on, except the device and its precision.
+func (t *trainer) key() string {
+	h := sha256.New()
+	_, _ = fmt.Fprintf(h, "%+v %d %v %q", t.Recipe, t.Seed, t.sampler.portions, t.model.Domains) // a hash never fails
+	digest(h, t.model.weights)
+	digest(h, t.sampler.data.ids()...)
+	for _, dev := range t.devs {
+		for _, text := range dev.text {
+			_, _ = fmt.Fprintf(h, "%q %q%s", dev.name, text.pairs, text.domain)
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
 }
 
 // planMemory reserves room for a whole batch, or else for the largest part of one that fits.
@@ -99,7 +173,7 @@ func (t *trainer) spent() bool { return t.Recipe.Tokens > 0 && t.Tokens >= t.Rec
 
 // train runs until the budget is spent or patience runs out, and leaves the result in t.model.
 func (t *trainer) train(ctx context.Context, device *native.Device, saves *checkpoints) error {
-	defer (&Model{device: device}).free(t.plan)
+	defer free(device, t.plan)
 	err := device.Run(func(s *native.Stream) error {
 		s.Alloc(t.plan)
 		t.optimiser.load(s, t.model.weights)

@@ -5,11 +5,13 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/glossary"
+	"github.com/godali/godali/internal/seq"
 )
 
 const (
@@ -87,15 +89,7 @@ func (o TranslateOptions) Check() error {
 // A line longer than the model's training sentences is split, translated and joined.
 // An error is the last element, and follows the translations of the lines before it.
 func (m *Model) Translate(ctx context.Context, lines iter.Seq2[string, error], o TranslateOptions) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for list, err := range m.Search(ctx, lines, o) {
-			if err != nil {
-				yield("", err)
-			} else if !yield(list[0].Text, nil) {
-				return
-			}
-		}
-	}
+	return seq.Map(m.Search(ctx, lines, o), func(list []Translation) string { return list[0].Text })
 }
 
 // Search is [Model.Translate] with scores: each line gets 1 to o.NBest different translations, best first.
@@ -108,32 +102,22 @@ func (m *Model) Search(ctx context.Context, lines iter.Seq2[string, error], o Tr
 			return
 		}
 		t := m.newTranslator(o, tags)
-		defer m.free(&t.plan)
-		var w window
-		flush := func() bool {
-			results, err := t.translate(ctx, w.parts)
+		defer free(m.device, &t.plan)
+		limit := corpus.WindowLimit{Lines: cmp.Or(o.Window, DefaultWindow), Weight: windowTokens, Pause: o.Pause}
+		for window, err := range corpus.Windows(ctx, lines, limit, s.splitAndCount) {
+			var results [][]result
+			if err == nil {
+				results, err = t.translate(ctx, slices.Concat(window...))
+			}
 			if err != nil {
 				yield(nil, err)
-				return false
+				return
 			}
-			for _, n := range w.counts {
-				if !yield(m.join(results[:n], t.NBest), nil) {
-					return false
+			for _, parts := range window {
+				if !yield(m.join(results[:len(parts)], t.NBest), nil) {
+					return
 				}
-				results = results[n:]
-			}
-			w = window{}
-			return true
-		}
-		read := 0 // windows end at its multiples, so that none depends on the text before it
-		for line, err := range corpus.NotePauses(ctx, lines, o.Pause, flush) {
-			if err != nil {
-				_ = flush() && yield(nil, err)
-				return
-			}
-			w.add(s.split(line))
-			if read++; (read%cmp.Or(o.Window, DefaultWindow) == 0 || w.tokens >= windowTokens) && !flush() {
-				return
+				results = results[len(parts):]
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 // storedModel is a model of format version 1, trained on the pairs that counting makes.
@@ -72,7 +73,7 @@ func TestAnErrorFollowsTheLinesBeforeIt(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, err := range m.Translate(ctx, stream([]string{"eins"}), TranslateOptions{}) {
+	for _, err := range m.Translate(ctx, seq.Of("eins"), TranslateOptions{}) {
 		got = append(got, err)
 	}
 	assert.Equal(t, []any{"one", nil, "", broken, context.Canceled}, got)

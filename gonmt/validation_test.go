@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/godali/godali/internal/seq"
 )
 
 func TestTheMeasurePicksTheBestAndEndsTheRun(t *testing.T) {
@@ -58,8 +60,8 @@ func TestAWatchedSetShowsForgettingInTheLog(t *testing.T) {
 		shifted[i][1] = strings.NewReplacer("one", "two", "two", "one").Replace(shifted[i][1])
 	}
 	var log strings.Builder
-	o.Base, o.Train, o.Dev, o.Log = storedModel, stream(shifted), stream(shifted[:20]), &log
-	o.Watch, o.Recipe.StopOn, o.Recipe.Rate = []Corpus{{Name: "old", Pairs: stream(counting(20, 2))}}, ByBLEU, 0.03
+	o.Base, o.Train, o.Dev, o.Log = storedModel, seq.Of(shifted...), seq.Of(shifted[:20]...), &log
+	o.Watch, o.Recipe.StopOn, o.Recipe.Rate = []Corpus{{Name: "old", Pairs: seq.Of(counting(20, 2)...)}}, ByBLEU, 0.03
 	summary := train(t, openDevice(t, 1), o)
 	first, last := summary.Validations[0], summary.Validations[len(summary.Validations)-1]
 	assert.Less(t, last.Loss, first.Loss)
@@ -96,7 +98,7 @@ func TestFrozenTensorsDoNotChange(t *testing.T) {
 func TestAveragingTakesTheMeanOfTheLastCheckpoints(t *testing.T) {
 	device, o := openDevice(t, 1), quickOptions(t, 0)
 	o.Dev, o.Recipe.Schedule, o.Recipe.ValidateEvery = nil, Constant, 2
-	o.Train = stream([][2]string{{"eins", "one"}})
+	o.Train = seq.Of([][2]string{{"eins", "one"}}...)
 	run := func(steps int64, average int) []float32 {
 		o.Recipe.Tokens, o.Recipe.Average = 2*steps, average
 		summary := train(t, device, o)
@@ -119,7 +121,7 @@ func TestARecurrentRunResumesToTheSameBytes(t *testing.T) {
 	} {
 		o := quickOptions(t, 12)
 		o.Recipe.Shape, o.Recipe.Dropout, o.Recipe.ValidateEvery = smallShapes["kyoto"], 0.2, 3
-		o.Dev, o.Mix = stream(counting(5, 2)), []Corpus{{Name: "more", Pairs: stream(counting(9, 7)), Weight: 2.5}}
+		o.Dev, o.Mix = seq.Of(counting(5, 2)...), []Corpus{{Name: "more", Pairs: seq.Of(counting(9, 7)...), Weight: 2.5}}
 		keep(&o.Recipe)
 		train(t, device, o)
 		want := contents(t, o.Out)

@@ -38,10 +38,10 @@ func meanCosine(x, y language, matches []match) (mean float64) {
 }
 
 // refine solves Procrustes again, that many times, on the mutual neighbours that the last rotation gave.
-// It returns the rotation with the highest mean cosine (Conneau et al. 2018, sections 2.2 and 3.5).
-func (p mapper) refine(w native.Matrix, rounds int) native.Matrix {
+// It returns the trial with the highest mean cosine (Conneau et al. 2018, sections 2.2 and 3.5).
+func (p mapper) refine(w native.Matrix, rounds int) trial {
 	if rounds < 1 {
-		return w
+		return p.try(w)
 	}
 	task := progress.Start(p.ctx, "refining", int64(rounds), "rounds")
 	defer task.Done()
@@ -53,7 +53,7 @@ func (p mapper) refine(w native.Matrix, rounds int) native.Matrix {
 		task.Note(fmt.Sprintf("mean cosine %.3f", best.cosine))
 		task.Add(1)
 	}
-	return best.w
+	return best
 }
 
 // Without a seed, a wrong rotation also ends up with near neighbours, and how near depends on the vectors.
@@ -69,7 +69,7 @@ const (
 var ErrNotConverged = errors.New("the mapping did not converge")
 
 // attempt repeats a method without a seed until it converges.
-func (p mapper) attempt(name Method, attempts int, method func() native.Matrix) (native.Matrix, error) {
+func (p mapper) attempt(name Method, attempts int, method func() trial) (native.Matrix, error) {
 	if min(p.x.Rows(), p.y.Rows()) < leastWords {
 		return native.Matrix{}, fault.Input("mapping without a seed needs at least %d words of each language", leastWords)
 	}
@@ -78,7 +78,7 @@ func (p mapper) attempt(name Method, attempts int, method func() native.Matrix) 
 		progress.Logf(p.ctx, "resuming after attempt %d", len(earlier))
 	}
 	for i := len(earlier) + 1; i <= attempts && p.err() == nil; i++ {
-		t := p.try(method())
+		t := method()
 		if p.err() != nil {
 			break
 		}

@@ -47,15 +47,15 @@ type NeighbourBlock struct {
 	FirstID int    // of row 0
 }
 
-// MaxNeighbourDim is the most dimensions that [Stream.Neighbours] takes.
-const MaxNeighbourDim = 1 << 16
+// maxNeighbourDim is the most dimensions that Neighbours takes.
+const maxNeighbourDim = 1 << 16
 
 // Neighbours merges each vector of y into the lists of x with the score x[i]·y[j] - y.Penalty[j], and likewise
 // x into y. The scores are exact in fp32, whatever precision the device uses to rule pairs out.
 func (s *Stream) Neighbours(x, y NeighbourBlock) {
 	c := s.begin("neighbours")
 	d := x.Vectors.cols
-	c.require(d > 0 && d <= MaxNeighbourDim, "the vectors have no dimensions, or too many")
+	c.require(d > 0 && d <= maxNeighbourDim, "the vectors have no dimensions, or too many")
 	args := C.gd_neighbours_args{x: c.neighbourBlock("x", x, d), y: c.neighbourBlock("y", y, d)}
 	if c.ok() {
 		c.done(C.call_neighbours(s.table, s.handle, &args))

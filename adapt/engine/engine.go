@@ -10,7 +10,6 @@ import (
 
 	"github.com/godali/godali/adapt/engine/internal/phrase"
 	"github.com/godali/godali/gonmt"
-	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/native"
 )
@@ -88,8 +87,8 @@ func threads(device *native.Device) int { return max(device.Info().Threads, 1) }
 
 // A Model translates as a [gonmt.Model] does.
 type Model interface {
-	Translate(context.Context, corpus.Lines, gonmt.TranslateOptions) corpus.Lines
-	Search(context.Context, corpus.Lines, gonmt.TranslateOptions) iter.Seq2[[]gonmt.Translation, error]
+	Translate(context.Context, iter.Seq2[string, error], gonmt.TranslateOptions) iter.Seq2[string, error]
+	Search(context.Context, iter.Seq2[string, error], gonmt.TranslateOptions) iter.Seq2[[]gonmt.Translation, error]
 	Close()
 }
 

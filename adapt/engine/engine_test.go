@@ -11,12 +11,11 @@ import (
 
 	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 func TestAPhraseBasedModelStreams(t *testing.T) {
-	pairs := func(yield func([2]string, error) bool) {
-		_ = yield([2]string{"a", "x"}, nil) && yield([2]string{"b", "y"}, nil)
-	}
+	pairs := seq.Of([2]string{"a", "x"}, [2]string{"b", "y"})
 	o := gonmt.TrainOptions{Langs: [2]string{"de", "en"}, Train: pairs, Mix: []gonmt.Corpus{{Pairs: pairs}}, Out: filepath.Join(t.TempDir(), "model")}
 	summary, err := trainPhrases(t.Context(), o, 1)
 	require.NoError(t, err)
@@ -42,7 +41,7 @@ func TestAPhraseBasedModelStreams(t *testing.T) {
 }
 
 func TestASecondRunOnAFolderIsRefused(t *testing.T) {
-	pairs := func(yield func([2]string, error) bool) { yield([2]string{"a", "x"}, nil) }
+	pairs := seq.Of([2]string{"a", "x"})
 	first := gonmt.TrainOptions{Train: pairs, Out: filepath.Join(t.TempDir(), "model")}
 	second := first
 	first.Train = func(yield func([2]string, error) bool) {
@@ -58,7 +57,7 @@ func TestASecondRunOnAFolderIsRefused(t *testing.T) {
 }
 
 func TestMissingPairsAreRefused(t *testing.T) {
-	pairs := func(yield func([2]string, error) bool) { yield([2]string{"a", "x"}, nil) }
+	pairs := seq.Of([2]string{"a", "x"})
 	for _, o := range []gonmt.TrainOptions{{Mix: []gonmt.Corpus{}}, {Mix: []gonmt.Corpus{{}}}, {Train: pairs, DevMix: []gonmt.Corpus{{}}}} {
 		o.Out = t.TempDir()
 		_, err := trainPhrases(t.Context(), o, 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 // refuse says what a phrase-based model lacks, if that was asked for.
@@ -63,21 +64,14 @@ func trainPhrases(ctx context.Context, o gonmt.TrainOptions, threads int) (Summa
 
 // joined yields some pairs, which may be nil, and then those of more corpora.
 func joined(first corpus.Pairs, more []gonmt.Corpus) corpus.Pairs {
-	if len(more) == 0 {
-		return first
-	}
-	if first != nil {
-		more = append([]gonmt.Corpus{{Pairs: first}}, more...)
-	}
-	return func(yield func([2]string, error) bool) {
-		for _, c := range more {
-			for pair, err := range c.Pairs {
-				if !yield(pair, err) || err != nil {
-					return
-				}
-			}
+	for _, c := range more {
+		if first == nil {
+			first = c.Pairs
+		} else {
+			first = seq.Concat(first, c.Pairs)
 		}
 	}
+	return first
 }
 
 type phraseModel struct {
@@ -100,15 +94,7 @@ func loadPhrases(dir string, o LoadOptions, threads int) (Model, error) {
 func (phraseModel) Close() {}
 
 func (m phraseModel) Translate(ctx context.Context, lines corpus.Lines, o gonmt.TranslateOptions) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for list, err := range m.Search(ctx, lines, o) {
-			if err != nil {
-				yield("", err)
-			} else if !yield(list[0].Text, nil) {
-				return
-			}
-		}
-	}
+	return seq.Map(m.Search(ctx, lines, o), func(list []gonmt.Translation) string { return list[0].Text })
 }
 
 // windowBytes ends a window of very long lines early.
@@ -128,24 +114,20 @@ func (m phraseModel) Search(ctx context.Context, lines corpus.Lines, o gonmt.Tra
 		t := m.model.NewTranslator(phrase.Options{
 			Beam: cmp.Or(o.Beam, max(o.NBest, m.model.Beam)), NBest: max(o.NBest, 1), Threads: m.threads, Glossary: o.Glossary, Lexicon: m.lexicon,
 		})
-		var window []string
-		bytes := 0
-		flush := func() bool {
-			lists, err := t.Translate(ctx, window)
-			if window, bytes = nil, 0; err != nil {
-				yield(nil, err)
-				return false
+		limit := corpus.WindowLimit{Lines: cmp.Or(o.Window, gonmt.DefaultWindow), Weight: windowBytes, Pause: o.Pause}
+		for window, err := range corpus.Windows(ctx, lines, limit, func(line string) (string, int) { return line, len(line) }) {
+			var lists [][]phrase.Translation
+			if err == nil {
+				lists, err = t.Translate(ctx, window)
 			}
-			return !slices.ContainsFunc(lists, func(list []phrase.Translation) bool { return !yield(converted(list), nil) })
-		}
-		for line, err := range corpus.NotePauses(ctx, lines, o.Pause, flush) {
 			if err != nil {
-				_ = flush() && yield(nil, err)
+				yield(nil, err)
 				return
 			}
-			window, bytes = append(window, line), bytes+len(line)
-			if (len(window) >= cmp.Or(o.Window, gonmt.DefaultWindow) || bytes >= windowBytes) && !flush() {
-				return
+			for _, list := range lists {
+				if !yield(converted(list), nil) {
+					return
+				}
 			}
 		}
 	}

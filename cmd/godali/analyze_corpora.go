@@ -15,6 +15,7 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 func newAnalyzeShift() *cobra.Command {
@@ -79,7 +80,7 @@ func newAnalyzeTestOverlap() *cobra.Command {
 			if err != nil {
 				return nil, nil, err
 			}
-			tests[side], others[side] = cut[0], corpus.Concat(cut[1:]...)
+			tests[side], others[side] = cut[0], seq.Concat(cut[1:]...)
 		}
 		o, err := analysis.FindTestOverlap(ctx, tests, others)
 		table := newGrid("", []string{"", "Sentences", "Exact", "Near"})

@@ -12,6 +12,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/wordcut"
 	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/lexind/align"
@@ -145,7 +146,7 @@ func (f *hitFlags) optionalSide(ctx context.Context, side int, spec string) (cor
 		return nil, nil
 	}
 	texts, err := f.side(ctx, side, spec)
-	return corpus.Concat(texts...), err
+	return seq.Concat(texts...), err
 }
 
 func (f *hitFlags) alignReference(ctx context.Context, source wordcut.Cutter, pairs corpus.Pairs) ([][2]string, error) {

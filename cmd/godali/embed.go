@@ -6,6 +6,7 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/lexind/embed"
 	"github.com/godali/godali/lexind/vectors"
 )
@@ -60,7 +61,7 @@ func newEmbed() *cobra.Command {
 		if texts, _, err = cutWords(cmd.Context(), *tokenized, texts...); err != nil {
 			return err
 		}
-		v, err := embed.Train(cmd.Context(), dev, corpus.Concat(texts...), o)
+		v, err := embed.Train(cmd.Context(), dev, seq.Concat(texts...), o)
 		if err != nil {
 			return err
 		}

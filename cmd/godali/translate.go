@@ -20,6 +20,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/shard"
 )
 
@@ -95,7 +96,7 @@ func newTranslate() *cobra.Command {
 		}
 		defer model.Close()
 		if shards.making() {
-			for _, err := range model.Search(ctx, corpus.Concat(), o) {
+			for _, err := range model.Search(ctx, seq.Of[string](), o) {
 				return err // of the options, before the folder is bound to them
 			}
 			return job.Run(ctx, shards.Task, d.Info().Arithmetic(), func(lines corpus.Lines, number func(int) int) iter.Seq2[[]byte, error] {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/bpe"
+	"github.com/godali/godali/internal/seq"
 )
 
 // codes makes "mono" one subword and leaves all else in letters.
@@ -26,7 +27,7 @@ func codes(t *testing.T) bpe.Segmenter {
 func TestHits(t *testing.T) {
 	found, err := FindUnseen(t.Context(), UnseenInput{
 		General: Vocabulary{"der": 9, "und": 5},
-		Test: stream(
+		Test: seq.Of(
 			[2]string{"Der Tremor und Tremor.", "The tremor and tremor."},
 			[2]string{"Müdigkeit und Monotherapie", "Tiredness and monotherapy"},
 			[2]string{"Der Apotheker, der Ausschuss", "The pharmacist, the committee"},
@@ -37,7 +38,7 @@ func TestHits(t *testing.T) {
 			{"der", "the"}, {"Tremor", "Tremor"}, {"müdigkeit", "tiredness"}, {"monotherapie", "monotherapy"},
 			{"apotheker", "pharmacist"}, {"ausschuss", "committee"}, {"xyz", "."},
 		},
-		Mono:     stream("Tiredness, monotherapy.", "pharmacist pharmacist", "tremor tremor tremor"),
+		Mono:     seq.Of("Tiredness, monotherapy.", "pharmacist pharmacist", "tremor tremor tremor"),
 		Subwords: codes(t),
 	})
 	require.NoError(t, err)
@@ -48,7 +49,7 @@ func TestHits(t *testing.T) {
 	assert.Equal(t, []bool{true, true, false, false}, []bool{u.Has("TREMOR"), u.Has("Xyz"), u.Has("Der"), u.Has(",")})
 
 	// Six hits are valid. The output misses "committee" and one "tremor", and has a "tiredness" that the reference lacks.
-	got, err := u.Hits(stream("A tremor", "tiredness and Monotherapy", "pharmacist committees", "tiredness", "tremor", "shaking"),
+	got, err := u.Hits(seq.Of("A tremor", "tiredness and Monotherapy", "pharmacist committees", "tiredness", "tremor", "shaking"),
 		[][2]string{{"Müdigkeit", "tiredness"}, {"tremor", "tremor"}, {"apotheker", "chemist"}})
 	require.NoError(t, err)
 	assert.Equal(t, Hits{
@@ -65,7 +66,7 @@ func TestHits(t *testing.T) {
 	}, got)
 
 	for _, n := range []int{5, 7} {
-		_, err = u.Hits(stream(make([]string, n)...), nil)
+		_, err = u.Hits(seq.Of(make([]string, n)...), nil)
 		require.ErrorContains(t, err, "for 6 test sentences")
 	}
 	require.NoError(t, atomicfile.WriteJSON(path, Unseen{Version: unseenVersion + 1}))
@@ -75,14 +76,14 @@ func TestHits(t *testing.T) {
 
 func TestHitsFindPhrasesAndUnspacedWords(t *testing.T) {
 	u, err := FindUnseen(t.Context(), UnseenInput{
-		Test:      stream([2]string{"Blutdruck", "blood pressure"}, [2]string{"Datei", "打开文件。"}, [2]string{"Blutdruck", "BP"}),
+		Test:      seq.Of([2]string{"Blutdruck", "blood pressure"}, [2]string{"Datei", "打开文件。"}, [2]string{"Blutdruck", "BP"}),
 		Reference: [][2]string{{"blutdruck", "blood pressure"}, {"blutdruck", "bp"}, {"datei", "文件"}},
-		Pseudo:    stream("Datei datei", "blood pressure"),
+		Pseudo:    seq.Of("Datei datei", "blood pressure"),
 	})
 	require.NoError(t, err)
 	assert.Equal(t, []int64{0, 2}, []int64{u.Words["blutdruck"].Frequency, u.Words["datei"].Frequency})
 	for output, want := range map[string]int{"Blood  pressure|此文件夹|blood pressure": 3, "pressure blood|文 件|": 1, "blood|文本件|BPM": 0} {
-		got, err := u.Hits(stream(strings.Split(output, "|")...), nil)
+		got, err := u.Hits(seq.Of(strings.Split(output, "|")...), nil)
 		require.NoError(t, err)
 		assert.Equal(t, []int{3, want}, []int{got.Valid, got.Hits}, output)
 	}

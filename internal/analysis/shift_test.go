@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 )
 
 func TestShift(t *testing.T) {
-	table, err := Shift(t.Context(), []corpus.Lines{stream("A", ""), stream("a b.")})
+	table, err := Shift(t.Context(), []corpus.Lines{seq.Of("A", ""), seq.Of("a b.")})
 	require.NoError(t, err)
 	// In the first text every count is 1 and is discounted by a half. The rest is spread over a, the end and
 	// the unknown word, so p(a) = p(end) = 1/4 + 1/6, and each longer context halves the distance to 1.

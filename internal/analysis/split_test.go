@@ -11,12 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 func split(t *testing.T, seed uint64, pairs ...[2]string) (source, target string, h Halves) {
 	t.Helper()
 	var out [2]strings.Builder
-	h, err := Split(t.Context(), stream(pairs...), seed, &out[0], &out[1])
+	h, err := Split(t.Context(), seq.Of(pairs...), seed, &out[0], &out[1])
 	require.NoError(t, err)
 	return out[0].String(), out[1].String(), h
 }
@@ -32,7 +33,7 @@ func TestSplitKeepsLinkedPairsTogether(t *testing.T) {
 	}
 	assert.Equal(t, map[[2]string]bool{{"Ja\nDoch\nDOCH!\n", "one\ntwo\nthree\n"}: true, {"eins\nzwei\ndrei\n", "Yes\nIndeed\nyes.\n"}: true}, outcomes)
 
-	_, err := Split(t.Context(), stream(pairs[0], pairs[6]), 1, io.Discard, io.Discard)
+	_, err := Split(t.Context(), seq.Of(pairs[0], pairs[6]), 1, io.Discard, io.Discard)
 	require.ErrorIs(t, err, fault.ErrInput)
 }
 

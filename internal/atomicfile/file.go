@@ -66,6 +66,19 @@ func WriteJSON(path string, value any) error {
 	})
 }
 
+// Copy is [Write] for the contents of another file.
+func Copy(path, from string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return fault.Input("%w", err)
+	}
+	defer file.Close()
+	return Write(path, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
+}
+
 // Check reports, as bad input, what would stop Write from writing to path. It changes nothing.
 func Check(path string) error {
 	target, stream, err := fileTarget(path)

@@ -52,3 +52,15 @@ func sweep(dir, prefix string) {
 		}
 	}
 }
+
+// Scratch opens a file in dir, or for "" in the temporary folder. It has no name, so that not even a kill leaves it behind.
+func Scratch(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "godali-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"iter"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -18,17 +17,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
-
-func lines(text ...string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for _, line := range text {
-			if !yield(line, nil) {
-				return
-			}
-		}
-	}
-}
 
 // babble returns n lines over few characters, so that pairs tie and overlap often.
 func babble(n int) []string {
@@ -47,7 +37,7 @@ func babble(n int) []string {
 
 func learn(t testing.TB, size int, text ...string) *Model {
 	t.Helper()
-	m, err := Learn(t.Context(), lines(text...), size)
+	m, err := Learn(t.Context(), seq.Of(text...), size)
 	require.NoError(t, err)
 	return m
 }
@@ -152,7 +142,7 @@ func TestCountingKeepsFrequentWordsWithinItsLimit(t *testing.T) {
 	for i := range text {
 		text[i] += " often"
 	}
-	counts, err := countWords(t.Context(), lines(text...), 1000)
+	counts, err := countWords(t.Context(), seq.Of(text...), 1000)
 	require.NoError(t, err)
 	assert.Contains(t, counts, wordCount{" often", 300})
 	held := 0
@@ -163,16 +153,16 @@ func TestCountingKeepsFrequentWordsWithinItsLimit(t *testing.T) {
 }
 
 func TestLearnErrors(t *testing.T) {
-	_, err := Learn(t.Context(), lines("a"), MinSize-1)
+	_, err := Learn(t.Context(), seq.Of("a"), MinSize-1)
 	require.ErrorIs(t, err, fault.ErrInput)
-	_, err = Learn(t.Context(), lines("", ""), 300)
+	_, err = Learn(t.Context(), seq.Of("", ""), 300)
 	require.ErrorIs(t, err, fault.ErrInput)
 	broken := errors.New("broken")
 	_, err = Learn(t.Context(), func(yield func(string, error) bool) { yield("", broken) }, 300)
 	require.ErrorIs(t, err, broken)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err = Learn(ctx, lines("a"), 300)
+	_, err = Learn(ctx, seq.Of("a"), 300)
 	require.ErrorIs(t, err, context.Canceled)
 }
 

@@ -7,11 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/godali/godali/internal/seq"
 )
 
 func learnFolded(t *testing.T) *Model {
 	t.Helper()
-	m, err := LearnFolded(t.Context(), lines("das Haus, das Haus, ein haus, ein haus, das tor, das tor \x0e\x0e"), 300)
+	m, err := LearnFolded(t.Context(), seq.Of("das Haus, das Haus, ein haus, ein haus, das tor, das tor \x0e\x0e"), 300)
 	require.NoError(t, err)
 	return m
 }

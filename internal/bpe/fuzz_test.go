@@ -9,13 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 // FuzzVocabulary checks that every line survives whatever is taken for a vocabulary.
 func FuzzVocabulary(f *testing.F) {
 	for _, learn := range []func(text string) (*Model, error){
-		func(text string) (*Model, error) { return Learn(f.Context(), lines(text), MinSize+6) },
-		func(text string) (*Model, error) { return LearnFolded(f.Context(), lines(text), MinSize+8) },
+		func(text string) (*Model, error) { return Learn(f.Context(), seq.Of(text), MinSize+6) },
+		func(text string) (*Model, error) { return LearnFolded(f.Context(), seq.Of(text), MinSize+8) },
 	} {
 		m, err := learn("Aber abä ABÄ aber abä aber")
 		require.NoError(f, err)

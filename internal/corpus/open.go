@@ -20,8 +20,8 @@ import (
 
 const (
 	bufferSize = 64 << 10
-	// MaxFileBytes is the most that [ReadFile] reads.
-	MaxFileBytes = 64 << 20
+	// maxFileBytes is the most that [ReadFile] reads.
+	maxFileBytes = 64 << 20
 	// MaxExpansion is how many times its size compressed data may unpack to. Text reaches about 10, and deflate 1,032.
 	MaxExpansion = 200
 	// freeBytes of a gzip or zstd file are unpacked whatever its size.
@@ -73,9 +73,9 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
-	if len(data) > MaxFileBytes {
-		return nil, fault.Input("%s is longer than the limit of %d MiB", path, MaxFileBytes>>20)
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fault.Input("%s is longer than the limit of %d MiB", path, maxFileBytes>>20)
 	}
 	return data, err
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 // Lines is a stream of lines without their endings. An error is its last element.
@@ -77,26 +78,7 @@ func pairsOf(ctx context.Context, sources []source, langs [2]string, specErr err
 
 // Side streams the source (0) or target (1) sentences of pairs.
 func Side(pairs Pairs, i int) Lines {
-	return func(yield func(string, error) bool) {
-		for pair, err := range pairs {
-			if !yield(pair[i], err) {
-				return
-			}
-		}
-	}
-}
-
-// Concat streams each text in turn.
-func Concat(texts ...Lines) Lines {
-	return func(yield func(string, error) bool) {
-		for _, text := range texts {
-			for line, err := range text {
-				if !yield(line, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
+	return seq.Map(pairs, func(pair [2]string) string { return pair[i] })
 }
 
 func newSources(opts Options, paths []string) []source {

@@ -98,15 +98,11 @@ func fill(ctx context.Context, opts Options, sources []source, dir string) (*Rep
 	report := &Report{Format: "godali-fetch", Version: 1, Langs: opts.Langs, Seed: opts.Seed}
 	split := splitter{seed: opts.Seed}
 	for _, s := range sources {
-		// An archive is read twice. It has no name on disk, so that not even a kill leaves it behind.
-		file, err := os.CreateTemp(dir, "archive")
+		file, err := atomicfile.Scratch(dir) // an archive is read twice
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = file.Close() }()
-		if err := os.Remove(file.Name()); err != nil {
-			return nil, err
-		}
 		size, sum, err := s.download(ctx, file)
 		if err != nil {
 			return nil, err

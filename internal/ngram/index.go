@@ -8,8 +8,8 @@ import (
 	"github.com/godali/godali/internal/fault"
 )
 
-// MaxTokens limits the words and sentence ends of a training text, so that 32 bits can number the cells.
-const MaxTokens = 1 << 28
+// maxTokens limits the words and sentence ends of a training text, so that 32 bits can number the cells.
+const maxTokens = 1 << 28
 
 // readText numbers the words, and joins the sentences with a boundary before the first and after each.
 func readText(ctx context.Context, sentences iter.Seq2[[]string, error]) ([]int32, map[string]int32, error) {
@@ -21,8 +21,8 @@ func readText(ctx context.Context, sentences iter.Seq2[[]string, error]) ([]int3
 		if err != nil {
 			return nil, nil, err
 		}
-		if len(text)+len(words) > MaxTokens {
-			return nil, nil, fault.Input("the text has more than %d tokens, the limit of an n-gram model; use part of it", MaxTokens)
+		if len(text)+len(words) > maxTokens {
+			return nil, nil, fault.Input("the text has more than %d tokens, the limit of an n-gram model; use part of it", maxTokens)
 		}
 		for _, word := range words {
 			id := ids[word]

@@ -18,16 +18,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 func sentences(lines ...string) iter.Seq2[[]string, error] {
-	return func(yield func([]string, error) bool) {
-		for _, line := range lines {
-			if !yield(strings.Fields(line), nil) {
-				return
-			}
-		}
-	}
+	return seq.Map(seq.Of(lines...), strings.Fields)
 }
 
 func train(t testing.TB, order int, lines ...string) *Model {

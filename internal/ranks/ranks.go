@@ -14,9 +14,9 @@ import (
 	"os"
 	"strconv"
 	"time"
-	"unsafe"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/raw"
 )
 
 // patience is how long a rank that has failed waits for the others to hear of it.
@@ -207,7 +207,7 @@ func (g *Group) Broadcast(values []float32) error {
 	if err := g.Agree(nil); err != nil || g == nil {
 		return err
 	}
-	return g.lose(g.link.Broadcast(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values)), 0))
+	return g.lose(g.link.Broadcast(raw.Bytes(values), 0))
 }
 
 // Sum replaces the values by their sums over the ranks, and is otherwise [Group.Any].

@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"unsafe"
+
+	"github.com/godali/godali/internal/raw"
 )
 
 // A file is this header, a state's values as they lie in memory, and the CRC-32 of both.
@@ -81,12 +83,12 @@ func transfer[T any](f *File, values []T) {
 	if binary.Size(&values[0]) < 0 {
 		panic(fmt.Sprintf("resume: %T is not made of numbers of fixed size", values[0]))
 	}
-	raw := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
+	data := raw.Bytes(values)
 	if f.Loading() {
-		_, f.err = io.ReadFull(f.r, raw)
-		f.left -= int64(len(raw))
+		_, f.err = io.ReadFull(f.r, data)
+		f.left -= int64(len(data))
 	} else {
-		_, f.err = f.w.Write(raw)
+		_, f.err = f.w.Write(data)
 	}
 }
 

@@ -1,10 +1,12 @@
 package resume_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +21,7 @@ import (
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/internal/resume/resumetest"
+	"github.com/godali/godali/internal/seq"
 )
 
 type loop struct {
@@ -78,25 +81,18 @@ func TestResumedLinesKeepTheirWindows(t *testing.T) {
 		}
 		// Each answer shows the window that it was made in. Some lines end theirs early, as long ones do.
 		convert := func(lines corpus.Lines) corpus.Lines {
-			return func(yield func(string, error) bool) {
-				var window []string
-				read := 0
+			untilStopped := func(yield func(string, error) bool) {
 				for line, err := range lines {
-					if err == nil {
-						err = ctx.Err()
-					}
-					if err != nil {
-						yield("", err)
+					if !yield(line, cmp.Or(err, ctx.Err())) {
 						return
-					}
-					if window, read = append(window, line), read+1; read%7 == 0 || strings.HasSuffix(line, "9") {
-						for _, line := range window {
-							yield(fmt.Sprint(line, window), nil)
-						}
-						window = nil
 					}
 				}
 			}
+			nines := func(line string) (string, int) { return line, strings.Count(line, "9") }
+			windows := corpus.Windows(ctx, untilStopped, corpus.WindowLimit{Lines: 7, Weight: 1}, nines)
+			return seq.FlatMap(windows, func(window []string) iter.Seq[string] {
+				return slices.Values(slices.Repeat([]string{fmt.Sprint(window)}, len(window)))
+			})
 		}
 		got = nil
 		for line, err := range resume.Lines(ctx, lines, 7, convert) {

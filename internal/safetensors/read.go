@@ -10,6 +10,8 @@ import (
 	"math"
 	"os"
 	"slices"
+
+	"github.com/godali/godali/internal/raw"
 )
 
 // Read fills the data of tensors from the file at path, which must hold exactly those
@@ -137,7 +139,7 @@ func (f *File) fillFrom(t Tensor, total, first int, values []float32) error {
 	case e.Offsets[0] < 0 || e.Offsets[1]-e.Offsets[0] != int64(size*total):
 		return f.fail(fmt.Errorf("the bytes of tensor %s do not fit its shape", t.Name))
 	}
-	stored := raw(values)[:size*len(values)]
+	stored := raw.Bytes(values)[:size*len(values)]
 	if _, err := f.file.ReadAt(stored, f.start+e.Offsets[0]+int64(size*first)); err != nil {
 		return f.fail(err)
 	}

@@ -11,7 +11,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"unsafe"
+
+	"github.com/godali/godali/internal/raw"
 )
 
 // A Tensor is a named, row-major array.
@@ -33,16 +34,11 @@ const (
 	maxHeader   = 100 << 20
 )
 
-// raw views values as bytes. The format is little-endian, as is every processor that oneDNN serves us on.
-func raw(values []float32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
-}
-
 // Finite reports whether no value is NaN or infinite. Every weight passes it at start-up, so it takes two at a time.
 func Finite(values []float32) bool {
 	carry := func(pair uint64) uint64 { return pair&0x7f8000007f800000 + 0x0080000000800000 } // from an exponent of all ones
 	var seen uint64
-	b, word := raw(values), binary.LittleEndian
+	b, word := raw.Bytes(values), binary.LittleEndian
 	for ; len(b) >= 32; b = b[32:] {
 		seen |= carry(word.Uint64(b)) | carry(word.Uint64(b[8:])) | (carry(word.Uint64(b[16:])) | carry(word.Uint64(b[24:])))
 	}
@@ -54,7 +50,7 @@ func Finite(values []float32) bool {
 
 func sumTensors(tensors []Tensor) (sum uint32) {
 	for _, t := range tensors {
-		sum = crc32.Update(sum, crc32.IEEETable, raw(t.Data))
+		sum = crc32.Update(sum, crc32.IEEETable, raw.Bytes(t.Data))
 	}
 	return sum
 }
@@ -86,7 +82,7 @@ func Write(w io.Writer, tensors []Tensor, metadata map[string]string) error {
 		return err
 	}
 	for _, t := range tensors {
-		if _, err := w.Write(raw(t.Data)); err != nil {
+		if _, err := w.Write(raw.Bytes(t.Data)); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,10 @@
 package safetensors
 
-import "hash/crc32"
+import (
+	"hash/crc32"
+
+	"github.com/godali/godali/internal/raw"
+)
 
 // Stream is [Read] without the memory for it. It passes the values of each tensor in turn to visit, in runs
 // of whole rows that are valid only during the call. The tensors need no data. The checksum is checked last.
@@ -27,7 +31,7 @@ func Stream(path string, tensors []Tensor, visit func(tensor, firstRow int, valu
 			if err := f.fillFrom(t, rows*cols, first*cols, values); err != nil {
 				return err
 			}
-			sum = crc32.Update(sum, crc32.IEEETable, raw(values))
+			sum = crc32.Update(sum, crc32.IEEETable, raw.Bytes(values))
 			visit(i, first, values)
 		}
 	}

@@ -102,7 +102,7 @@ func (r *Reader) readHeader() error {
 	if h.Format == formatName && h.Version != formatVersion {
 		return fault.Input("%s has version %d, and this godali reads %d", r.path, h.Version, formatVersion)
 	}
-	if err != nil || h.Format != formatName || h.Count < 1 || h.Count > MaxCount {
+	if err != nil || h.Format != formatName || h.Count < 1 || h.Count > maxCount {
 		return fault.Input("%s is not a shard, or its first line is damaged: move it away and run that shard again", r.path)
 	}
 	r.position, r.size = afterHeader(line), info.Size()

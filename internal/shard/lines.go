@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/progress"
 )
@@ -47,14 +48,11 @@ func (j LineJob) read(visit func(window int, line string)) (Settings, error) {
 func (j LineJob) Run(ctx context.Context, t Task, arithmetic string,
 	answer func(lines corpus.Lines, number func(i int) int) iter.Seq2[[]byte, error],
 ) error {
-	spool, err := os.CreateTemp("", "godali-shard-")
+	spool, err := atomicfile.Scratch("")
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	if err := os.Remove(spool.Name()); err != nil {
-		return err
-	}
 	own, total := bufio.NewWriter(spool), 0
 	settings, err := j.read(func(window int, line string) {
 		if window%t.Count == t.Index-1 {

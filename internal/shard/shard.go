@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// MaxCount is the most shards of a job.
-	MaxCount = 1000
+	// maxCount is the most shards of a job.
+	maxCount = 1000
 
 	planName   = "plan.shard"
 	mostFaults = 10 // that one error lists
@@ -52,8 +52,8 @@ type Task struct {
 
 // Check reports, as bad input, a task that no job has.
 func (t Task) Check() error {
-	if t.Index < 1 || t.Index > t.Count || t.Count > MaxCount {
-		return fault.Input("there is no shard %d/%d: a job has 1 to %d shards, counted from 1", t.Index, t.Count, MaxCount)
+	if t.Index < 1 || t.Index > t.Count || t.Count > maxCount {
+		return fault.Input("there is no shard %d/%d: a job has 1 to %d shards, counted from 1", t.Index, t.Count, maxCount)
 	}
 	return atomicfile.Check(filepath.Join(t.Dir, planName))
 }

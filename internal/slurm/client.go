@@ -14,8 +14,8 @@ import (
 	"github.com/godali/godali/internal/fault"
 )
 
-// DefaultArrayLimit is Slurm's own default for the tasks of an array.
-const DefaultArrayLimit = 1001
+// defaultArrayLimit is Slurm's own default for the tasks of an array.
+const defaultArrayLimit = 1001
 
 // call runs one of Slurm's commands in dir.
 func call(ctx context.Context, dir, name string, args ...string) (string, error) {
@@ -88,7 +88,7 @@ func arrayLimit(config string) int {
 		limits = append(limits, max(n, 1))
 	}
 	if limits == nil {
-		return DefaultArrayLimit
+		return defaultArrayLimit
 	}
 	return slices.Min(limits)
 }

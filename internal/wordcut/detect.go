@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 )
 
 // A census counts what [Needed] asks for.
@@ -34,7 +35,7 @@ func For(ctx context.Context, texts ...corpus.Lines) (Cutter, error) {
 			counts[i].add(line)
 		}
 	}
-	return learnIf(ctx, slices.ContainsFunc(counts, census.needed), corpus.Concat(texts...))
+	return learnIf(ctx, slices.ContainsFunc(counts, census.needed), seq.Concat(texts...))
 }
 
 // CutPairs cuts each side of a parallel corpus that needs it. It reads pairs several times before it returns.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/token"
 )
 
@@ -47,19 +48,8 @@ func Learn(ctx context.Context, text corpus.Lines) (*bpe.Model, error) {
 
 // unspacedRuns yields each run after a tab, so that no piece starts with a space.
 func unspacedRuns(lines corpus.Lines) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for line, err := range lines {
-			if err != nil {
-				yield("", err)
-				return
-			}
-			for t := range token.Split(line) {
-				if token.IsUnspaced(t.Text) && !yield("\t"+t.Text, nil) {
-					return
-				}
-			}
-		}
-	}
+	runs := seq.Filter(seq.FlatMap(lines, token.Split), func(t token.Token) bool { return token.IsUnspaced(t.Text) })
+	return seq.Map(runs, func(t token.Token) string { return "\t" + t.Text })
 }
 
 // A Cutter cuts one language into words. The zero value leaves every token whole. It belongs to one goroutine.
@@ -99,23 +89,9 @@ func (c Cutter) Spaced(line string) string {
 }
 
 // Lines applies [Cutter.Spaced] to a stream.
-func (c Cutter) Lines(lines corpus.Lines) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for line, err := range lines {
-			if !yield(c.Spaced(line), err) {
-				return
-			}
-		}
-	}
-}
+func (c Cutter) Lines(lines corpus.Lines) corpus.Lines { return seq.Map(lines, c.Spaced) }
 
 // Pairs does the same for both sides of a parallel corpus.
 func Pairs(source, target Cutter, pairs corpus.Pairs) corpus.Pairs {
-	return func(yield func([2]string, error) bool) {
-		for pair, err := range pairs {
-			if !yield([2]string{source.Spaced(pair[0]), target.Spaced(pair[1])}, err) {
-				return
-			}
-		}
-	}
+	return seq.Map(pairs, func(pair [2]string) [2]string { return [2]string{source.Spaced(pair[0]), target.Spaced(pair[1])} })
 }

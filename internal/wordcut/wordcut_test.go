@@ -8,17 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 )
 
-func repeat(n int, lines ...string) corpus.Lines {
-	return func(yield func(string, error) bool) {
-		for _, line := range slices.Repeat(lines, n) {
-			if !yield(line, nil) {
-				return
-			}
-		}
-	}
-}
+func repeat(n int, lines ...string) corpus.Lines { return seq.Of(slices.Repeat(lines, n)...) }
 
 func TestFor(t *testing.T) {
 	// 240 characters earn one long word, the commonest.
@@ -26,7 +19,7 @@ func TestFor(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "用 Linux 打 开 文件 。 ", c.Spaced("用Linux打开文件。"))
 
-	c, err = For(t.Context(), corpus.Concat(repeat(19, "Linux", ""), repeat(1, "文件太大")))
+	c, err = For(t.Context(), seq.Concat(repeat(19, "Linux", ""), repeat(1, "文件太大")))
 	require.NoError(t, err)
 	assert.Equal(t, "文件太大", c.Spaced("文件太大"), "one line in twenty is too few")
 }

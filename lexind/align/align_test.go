@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -16,17 +15,8 @@ import (
 
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/seq"
 )
-
-func stream(pairs [][2]string) iter.Seq2[[2]string, error] {
-	return func(yield func([2]string, error) bool) {
-		for _, pair := range pairs {
-			if !yield(pair, nil) {
-				return
-			}
-		}
-	}
-}
 
 // generated makes pairs in which word sN translates as tN. The source's second word
 // moves to the end of the target, and the target gains a word that translates nothing.
@@ -49,7 +39,7 @@ func generated(n int) (pairs [][2]string, links [][]Link) {
 
 func train(t *testing.T, pairs [][2]string, o Options) *Alignment {
 	t.Helper()
-	a, err := Train(t.Context(), stream(pairs), o)
+	a, err := Train(t.Context(), seq.Of(pairs...), o)
 	require.NoError(t, err)
 	return a
 }
@@ -101,7 +91,7 @@ func TestEveryPairGetsALine(t *testing.T) {
 	var log strings.Builder
 	longest := strings.Repeat("a ", MaxWords-1) + "z"
 	pairs := [][2]string{{"a b", "a b"}, {"", "a"}, {"a", " \t"}, {longest + " a", "a"}, {longest, longest}, {"|||", "|||"}}
-	a, err := Train(progress.With(t.Context(), &log), stream(pairs), Options{Tokenized: true})
+	a, err := Train(progress.With(t.Context(), &log), seq.Of(pairs...), Options{Tokenized: true})
 	require.NoError(t, err)
 	lines := strings.Split(pharaoh(t, a), "\n")
 	require.Len(t, lines, len(pairs)+1)
@@ -131,9 +121,9 @@ func TestSeedLexiconIsOneToOneWithoutStrayPunctuation(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	pairs, _ := generated(10)
-	_, err := Train(t.Context(), stream(nil), Options{})
+	_, err := Train(t.Context(), seq.Of[[2]string](), Options{})
 	require.ErrorIs(t, err, fault.ErrInput)
-	_, err = Train(t.Context(), stream(pairs), Options{Threads: -1})
+	_, err = Train(t.Context(), seq.Of(pairs...), Options{Threads: -1})
 	require.ErrorIs(t, err, fault.ErrInput)
 
 	broken := errors.New("broken")
@@ -142,7 +132,7 @@ func TestErrors(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err = Train(ctx, func(yield func([2]string, error) bool) {
-		stream(pairs)(yield)
+		seq.Of(pairs...)(yield)
 		cancel()
 	}, Options{})
 	require.ErrorIs(t, err, context.Canceled)

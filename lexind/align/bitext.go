@@ -11,49 +11,21 @@ import (
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
+	"github.com/godali/godali/internal/wordid"
 )
-
-// A vocabulary numbers strings in the order that it meets them.
-type vocabulary struct {
-	ids   map[string]int32
-	words []string
-}
-
-func (v *vocabulary) id(word string) int32 {
-	id, known := v.ids[word]
-	if !known {
-		if v.ids == nil {
-			v.ids = map[string]int32{}
-		}
-		id, word = int32(len(v.words)), strings.Clone(word)
-		v.ids[word], v.words = id, append(v.words, word)
-	}
-	return id
-}
 
 // A side is the sentences of one language, end to end.
 type side struct {
-	vocabulary
-	tokens []int32
-	starts []int // sentence n is tokens[starts[n]:starts[n+1]]
+	wordid.Text
 
 	stemIDs   map[string]int32
 	stemOf    []int32   // by word
 	frequency []float32 // by stem
 }
 
-func (s *side) add(sentence []string) {
-	for _, word := range sentence {
-		s.tokens = append(s.tokens, s.id(word))
-	}
-	s.starts = append(s.starts, len(s.tokens))
-}
-
-func (s *side) sentence(n int) []int32 { return s.tokens[s.starts[n]:s.starts[n+1]] }
-
 // stems appends the stems of sentence n to dst.
 func (s *side) stems(dst []int32, n int) []int32 {
-	for _, word := range s.sentence(n) {
+	for _, word := range s.Sentence(n) {
 		dst = append(dst, s.stemOf[word])
 	}
 	return dst
@@ -73,14 +45,14 @@ func stem(word string) string {
 }
 
 func (s *side) findStems() {
-	var stems vocabulary
-	s.stemOf = make([]int32, len(s.words))
-	for id, word := range s.words {
-		s.stemOf[id] = stems.id(stem(word))
+	var stems wordid.Vocabulary
+	s.stemOf = make([]int32, len(s.Words))
+	for id, word := range s.Words {
+		s.stemOf[id] = stems.ID(stem(word))
 	}
-	s.stemIDs = stems.ids
-	counts := make([]int, len(stems.words))
-	for _, word := range s.tokens {
+	s.stemIDs = stems.IDs
+	counts := make([]int, len(stems.Words))
+	for _, word := range s.Tokens {
 		counts[s.stemOf[word]]++
 	}
 	for _, n := range counts {
@@ -91,10 +63,10 @@ func (s *side) findStems() {
 // A bitext is a parallel corpus. Both sentences of a pair that cannot be aligned are empty.
 type bitext struct{ source, target side }
 
-func (b *bitext) len() int { return len(b.source.starts) - 1 }
+func (b *bitext) len() int { return b.source.Len() }
 
 func readBitext(ctx context.Context, pairs iter.Seq2[[2]string, error], tokenized bool) (*bitext, error) {
-	b := &bitext{side{starts: []int{0}}, side{starts: []int{0}}}
+	b := new(bitext)
 	split := token.Words
 	if tokenized {
 		split = ownTokens
@@ -117,8 +89,8 @@ func readBitext(ctx context.Context, pairs iter.Seq2[[2]string, error], tokenize
 		case len(source) > MaxWords || len(target) > MaxWords:
 			source, target, long = source[:0], target[:0], long+1
 		}
-		b.source.add(source)
-		b.target.add(target)
+		b.source.Add(source)
+		b.target.Add(target)
 		task.Add(1)
 	}
 	if blank+long > 0 {
@@ -161,7 +133,7 @@ func (b *bitext) count(ctx context.Context, threads int, task *progress.Task, st
 				}
 				end := min(first+blockPairs, b.len())
 				for pair := first; pair < end; pair++ {
-					if len(b.source.sentence(pair)) > 0 {
+					if len(b.source.Sentence(pair)) > 0 {
 						visit(pair)
 					}
 				}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/token"
 )
 
@@ -85,7 +86,7 @@ func BenchmarkTrain(b *testing.B) {
 	gold := readGold(b)
 	pairs := gold.withGeneral(b, 1)
 	for b.Loop() {
-		a, err := Train(b.Context(), stream(pairs), Options{Tokenized: true})
+		a, err := Train(b.Context(), seq.Of(pairs...), Options{Tokenized: true})
 		require.NoError(b, err)
 		b.ReportMetric(gold.errorRate(a, tuningPairs, len(gold.pairs)), "AER")
 	}

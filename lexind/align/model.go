@@ -39,7 +39,7 @@ func marginals(s *side, links []int64) []marginal {
 		linked := float32(links[id]) / unit
 		all[id] = marginal{
 			inverse: 1 / (linked + smoothing),
-			prior:   smoothing * frequency / float32(len(s.tokens)),
+			prior:   smoothing * frequency / float32(len(s.Tokens)),
 			null:    max(frequency-linked, frequency/1000),
 		}
 		unlinked += float64(all[id].null)

@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/godali/godali/internal/resume/resumetest"
+	"github.com/godali/godali/internal/seq"
 )
 
 func TestStoppedTrainingResumesToTheSameLinks(t *testing.T) {
 	pairs, _ := generated(600)
 	var got *Alignment
 	work := func(ctx context.Context) (err error) {
-		got, err = Train(ctx, stream(pairs), Options{Threads: 1})
+		got, err = Train(ctx, seq.Of(pairs...), Options{Threads: 1})
 		return err
 	}
 	asks := resumetest.Asks(t, work)

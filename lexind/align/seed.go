@@ -20,7 +20,7 @@ type WordPair struct {
 func (a *Alignment) LinkedWords() []WordPair {
 	counts := map[key]int64{}
 	for pair, links := range a.links {
-		sources, targets := a.text.source.sentence(pair), a.text.target.sentence(pair)
+		sources, targets := a.text.source.Sentence(pair), a.text.target.Sentence(pair)
 		for _, l := range links {
 			counts[keyOf(sources[l.source], targets[l.target])]++
 		}
@@ -28,7 +28,7 @@ func (a *Alignment) LinkedWords() []WordPair {
 	var pairs []WordPair
 	for _, k := range slices.Sorted(maps.Keys(counts)) {
 		s, t := k.split()
-		pairs = append(pairs, WordPair{a.text.source.words[s], a.text.target.words[t], counts[k]})
+		pairs = append(pairs, WordPair{a.text.source.Words[s], a.text.target.Words[t], counts[k]})
 	}
 	slices.SortStableFunc(pairs, func(x, y WordPair) int { return cmp.Compare(y.Count, x.Count) })
 	return pairs
@@ -44,7 +44,7 @@ func (a *Alignment) SeedLexicon(ctx context.Context) ([]WordPair, error) {
 		return nil, err
 	}
 	var seed []WordPair
-	sources, targets := a.text.source.words, a.text.target.words
+	sources, targets := a.text.source.Words, a.text.target.Words
 	sourceUsed, targetUsed := make([]bool, len(sources)), make([]bool, len(targets))
 	for _, c := range candidates {
 		s, t := c.key.split()
@@ -71,7 +71,7 @@ func (a *Alignment) byFrequency(ctx context.Context) ([]candidate, error) {
 	together, err := a.text.count(ctx, a.threads, task, func(counts *tally) func(int) {
 		var sources, targets []int32
 		return func(pair int) {
-			sources, targets = distinct(sources, a.text.source.sentence(pair)), distinct(targets, a.text.target.sentence(pair))
+			sources, targets = distinct(sources, a.text.source.Sentence(pair)), distinct(targets, a.text.target.Sentence(pair))
 			for _, s := range sources {
 				for _, t := range targets {
 					if a.linked[s].find(t).count > 0 {

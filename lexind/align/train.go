@@ -117,8 +117,8 @@ func (t *trainer) decode(ctx context.Context, m *model) (*Alignment, error) {
 			p.infer(m, &tightJumps)
 			links = links[:0]
 			proposed.reset(len(p.source), len(p.target))
-			for i, source := range t.text.source.sentence(pair) {
-				for j, target := range t.text.target.sentence(pair) {
+			for i, source := range t.text.source.Sentence(pair) {
+				for j, target := range t.text.target.Sentence(pair) {
 					forward, backward := p.link(i, j)
 					if forward*backward >= minLink {
 						links = append(links, link{uint8(i), uint8(j)})
@@ -138,6 +138,6 @@ func (t *trainer) decode(ctx context.Context, m *model) (*Alignment, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.linked = newIndex(linked, len(t.text.source.words))
+	a.linked = newIndex(linked, len(t.text.source.Words))
 	return a, nil
 }

@@ -48,7 +48,7 @@ func newSampler(t *text, o Options) *sampler {
 	s := &sampler{text: t, options: o, place: place{rng: *rand.NewPCG(o.Seed, 1)}}
 	rarest, kept := float64(t.counts[len(t.counts)-1]), 0.0
 	for w, count := range t.counts {
-		ratio := o.Subsample * float64(len(t.ids)) / float64(count)
+		ratio := o.Subsample * float64(len(t.Tokens)) / float64(count)
 		chance := min(math.Sqrt(ratio)+ratio, 1)
 		kept += chance * float64(count)
 		s.keep = append(s.keep, uint32(chance*math.MaxUint32))
@@ -66,7 +66,7 @@ func (s *sampler) below(n int) int { return int(s.rng.Uint64() >> 32 * uint64(n)
 // thinned yields the rest of every epoch's sentences, in a fresh order and subsampled.
 func (s *sampler) thinned() iter.Seq[[]int32] {
 	return func(yield func([]int32) bool) {
-		order := make([]int, s.sentences())
+		order := make([]int, s.Len())
 		for i := range order {
 			order[i] = i
 		}
@@ -85,7 +85,7 @@ func (s *sampler) thinned() iter.Seq[[]int32] {
 					s.shuffles, s.taken = append(s.shuffles, s.rng), 0
 					shuffle(&s.rng)
 				}
-				sentence := s.sentence(order[s.taken])
+				sentence := s.Sentence(order[s.taken])
 				kept = slices.DeleteFunc(append(kept[:0], sentence...), func(w int32) bool { return uint32(s.rng.Uint64()) > s.keep[w] })
 				s.passed += int64(len(sentence))
 			}

@@ -31,11 +31,11 @@ func Train(ctx context.Context, dev *native.Device, lines iter.Seq2[string, erro
 	if err != nil {
 		return nil, err
 	}
-	words, batches := findSubwords(t.words, o.MinN, o.MaxN), newSampler(t, o)
+	words, batches := findSubwords(t.Words, o.MinN, o.MaxN), newSampler(t, o)
 	m := planModel(words, batches.size, o)
-	progress.Logf(ctx, "%d words and %d rows of n-grams take %d MiB", len(t.words), words.rows-len(t.words), m.memory.Bytes()>>20)
+	progress.Logf(ctx, "%d words and %d rows of n-grams take %d MiB", len(t.Words), words.rows-len(t.Words), m.memory.Bytes()>>20)
 
-	result := &vectors.Vectors{Words: t.words, Dim: o.Dim}
+	result := &vectors.Vectors{Words: t.Words, Dim: o.Dim}
 	err = dev.Run(func(s *native.Stream) error {
 		s.Alloc(&m.memory)
 		defer s.Free(&m.memory)
@@ -44,7 +44,7 @@ func Train(ctx context.Context, dev *native.Device, lines iter.Seq2[string, erro
 			return err
 		}
 		s.WordVectors(m.Outputs, m.Subwords) // the output vectors are no longer needed
-		result.Data = make([]float32, len(t.words)*o.Dim)
+		result.Data = make([]float32, len(t.Words)*o.Dim)
 		s.Floats(m.Outputs.ColRange(0, o.Dim), result.Data)
 		return nil
 	})
@@ -98,7 +98,7 @@ func (m *model) initialise(s *native.Stream, words subwords, o Options) {
 
 func (m *model) train(ctx context.Context, s *native.Stream, batches *sampler) error {
 	const name = "vectors"
-	total, last := int64(len(batches.ids))*int64(batches.options.Epochs), batch{next: batches.place}
+	total, last := int64(len(batches.Tokens))*int64(batches.options.Epochs), batch{next: batches.place}
 	state := m.state(s, &last)
 	if found, err := resume.Load(ctx, name, state); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -15,19 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
+	"github.com/godali/godali/internal/wordid"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
-
-func linesOf(lines ...string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for _, line := range lines {
-			if !yield(line, nil) {
-				return
-			}
-		}
-	}
-}
 
 func open(t testing.TB, threads int) *native.Device {
 	dev, err := native.Open(native.Options{Device: "cpu", Threads: threads})
@@ -77,7 +68,7 @@ func nearest(v *vectors.Vectors, i int) (word string) {
 func TestLearnsTopicsFromATinyText(t *testing.T) {
 	lines, topicOf := topical(2000, 20, 10)
 	for _, o := range []Options{{Dim: 20}, {Dim: 20, Subsample: 1, Epochs: 5}, {Dim: 20, MaxN: -1}} {
-		v, err := Train(t.Context(), open(t, 1), linesOf(lines...), o)
+		v, err := Train(t.Context(), open(t, 1), seq.Of(lines...), o)
 		require.NoError(t, err)
 		require.Equal(t, "the", v.Words[0])
 		require.Len(t, v.Words, 201)
@@ -95,7 +86,7 @@ func TestLearnsTopicsFromATinyText(t *testing.T) {
 func TestOnlyTheSeedChangesTheBits(t *testing.T) {
 	lines, _ := topical(20000, 50, 40) // enough for the links to be sorted in parts
 	train := func(threads int, seed uint64) []float32 {
-		v, err := Train(t.Context(), open(t, threads), linesOf(lines...), Options{Dim: 8, Epochs: 1, Subsample: 1, Seed: seed})
+		v, err := Train(t.Context(), open(t, threads), seq.Of(lines...), Options{Dim: 8, Epochs: 1, Subsample: 1, Seed: seed})
 		require.NoError(t, err)
 		return v.Data
 	}
@@ -105,19 +96,19 @@ func TestOnlyTheSeedChangesTheBits(t *testing.T) {
 }
 
 func TestTextKeepsFrequentWordsInOrder(t *testing.T) {
-	got, err := readText(t.Context(), linesOf("b A, once a", "", "rare a", "c b c"), 2)
+	got, err := readText(t.Context(), seq.Of("b A, once a", "", "rare a", "c b c"), 2)
 	require.NoError(t, err)
-	assert.Equal(t, &text{
-		words: []string{"a", "b", "c"}, counts: []int64{3, 2, 2}, ids: []int32{1, 0, 0, 2, 1, 2}, starts: []int{0, 3, 6},
-	}, got)
+	want := wordid.Text{Tokens: []int32{1, 0, 0, 2, 1, 2}, Ends: []int{3, 6}}
+	want.Words = []string{"a", "b", "c"}
+	assert.Equal(t, &text{want, []int64{3, 2, 2}}, got)
 }
 
 func TestBatchesHoldEveryWordOnceAnEpoch(t *testing.T) {
 	lines, _ := topical(500, 5, 5)
-	text, err := readText(t.Context(), linesOf(append(lines, strings.Repeat("long line ", 1500))...), 1)
+	text, err := readText(t.Context(), seq.Of(append(lines, strings.Repeat("long line ", 1500))...), 1)
 	require.NoError(t, err)
 	s := newSampler(text, Options{Subsample: 1, Epochs: 2, Window: 4}.withDefaults())
-	counts := make([]int64, len(text.words))
+	counts := make([]int64, len(text.Words))
 	for b := range s.batches() {
 		require.Len(t, b.centres, s.size)
 		for i, c := range b.centres {
@@ -130,7 +121,7 @@ func TestBatchesHoldEveryWordOnceAnEpoch(t *testing.T) {
 		}
 	}
 	for w, count := range text.counts {
-		assert.Equal(t, 2*count, counts[w], text.words[w])
+		assert.Equal(t, 2*count, counts[w], text.Words[w])
 	}
 }
 
@@ -170,7 +161,7 @@ func TestMergedRowsActAsTheirNgrams(t *testing.T) {
 func TestErrors(t *testing.T) {
 	dev := open(t, 1)
 	for _, o := range []Options{{Dim: -1}, {Window: 1000}, {MinN: 7}, {Subsample: math.NaN()}, {Rate: -1}, {MinCount: 9}} {
-		_, err := Train(t.Context(), dev, linesOf("a b a b"), o)
+		_, err := Train(t.Context(), dev, seq.Of("a b a b"), o)
 		require.ErrorIs(t, err, fault.ErrInput, "%+v", o)
 	}
 	broken := errors.New("broken")
@@ -189,7 +180,7 @@ func BenchmarkTrain(b *testing.B) {
 	lines, _ := topical(50000, 200, 100)
 	dev := open(b, 0)
 	for b.Loop() {
-		_, err := Train(b.Context(), dev, linesOf(lines...), Options{Dim: 300, Epochs: 2})
+		_, err := Train(b.Context(), dev, seq.Of(lines...), Options{Dim: 300, Epochs: 2})
 		require.NoError(b, err)
 	}
 	b.ReportMetric(float64(2*10*len(lines)*b.N)/b.Elapsed().Seconds(), "words/s")

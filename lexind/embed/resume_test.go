@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/godali/godali/internal/resume/resumetest"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/lexind/vectors"
 )
 
@@ -20,7 +21,7 @@ func TestStoppedTrainingResumesToTheSameBits(t *testing.T) {
 	var got *vectors.Vectors
 	dev := open(t, 1)
 	work := func(ctx context.Context) (err error) {
-		got, err = Train(ctx, dev, linesOf(append(lines, long, long)...), Options{Dim: 20, Epochs: 3, MinCount: 1, Subsample: 0.01})
+		got, err = Train(ctx, dev, seq.Of(append(lines, long, long)...), Options{Dim: 20, Epochs: 3, MinCount: 1, Subsample: 0.01})
 		return err
 	}
 	asks := resumetest.Asks(t, work)

@@ -85,8 +85,8 @@ func (in *input) holds(rows, rowBytes int) (bool, error) {
 
 // checkRows refuses to read that many rows, if they are too many.
 func (in *input) checkRows(rows int) error {
-	if rows > MaxRows {
-		return fault.Input("%s has more than the limit of %d words; read its first words with --max-vocab", in.path, MaxRows)
+	if rows > maxRows {
+		return fault.Input("%s has more than the limit of %d words; read its first words with --max-vocab", in.path, maxRows)
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (r *textReader) countRows() (rows int) {
 		return 0
 	}
 	defer in.close()
-	for line := []byte(nil); err == nil && rows < min(r.maxWords, MaxRows+1) && in.ctx.Err() == nil; {
+	for line := []byte(nil); err == nil && rows < min(r.maxWords, maxRows+1) && in.ctx.Err() == nil; {
 		if line, err = in.appendUntil(line[:0], '\n'); len(line) >= 2*r.dim {
 			rows++
 		}

@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
-	"unsafe"
+
+	"github.com/godali/godali/internal/raw"
 )
 
 const (
@@ -71,7 +72,7 @@ func (f *floats) read(in *input, dst []float32) error {
 		return err
 	}
 	if f.size == 4 && f.order.Uint16([]byte{1, 0}) == binary.NativeEndian.Uint16([]byte{1, 0}) {
-		_, err := io.ReadFull(in, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), 4*len(dst)))
+		_, err := io.ReadFull(in, raw.Bytes(dst))
 		return err
 	}
 	if len(f.raw) < f.size*len(dst) {

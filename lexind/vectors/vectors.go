@@ -14,8 +14,8 @@ import (
 const (
 	// MaxDim is the most dimensions that a file may have.
 	MaxDim = 1 << 16
-	// MaxRows is the most rows that are read of a file.
-	MaxRows = 1 << 24
+	// maxRows is the most rows that are read of a file.
+	maxRows = 1 << 24
 )
 
 // Vectors are words, the most frequent first, with a vector each.

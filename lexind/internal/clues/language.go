@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/token"
 )
 
@@ -113,7 +114,10 @@ func Read(ctx context.Context, words []string, texts []corpus.Lines, random *ran
 	offered := 0
 	for i, text := range texts {
 		counts := make([]int64, len(words))
-		for line, err := range orNone(text) {
+		if text == nil {
+			text = seq.Of[string]()
+		}
+		for line, err := range text {
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return nil, err
 			}
@@ -142,13 +146,6 @@ func Read(ctx context.Context, words []string, texts []corpus.Lines, random *ran
 	slices.SortFunc(l.sentences, slices.Compare)
 	l.sentences = slices.CompactFunc(l.sentences, slices.Equal)
 	return l, nil
-}
-
-func orNone(text corpus.Lines) corpus.Lines {
-	if text == nil {
-		return func(func(string, error) bool) {}
-	}
-	return text
 }
 
 // distinct keeps the first of each id, in place. It gives up on a line that is too long to be a sentence.

@@ -9,58 +9,35 @@ import (
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
+	"github.com/godali/godali/internal/wordid"
 	"github.com/godali/godali/lexind/align"
 )
 
 // A side is the sentences of one language, end to end, as ids.
 type side struct {
-	ids        map[string]int32
-	names      []string
-	text       []int32
-	ends       []int32 // by sentence
-	characters int     // how many of its words are
-}
-
-func (s *side) id(name string) int32 {
-	id, known := s.ids[name]
-	if !known {
-		if s.ids == nil {
-			s.ids = map[string]int32{}
-		}
-		id, name = int32(len(s.names)), strings.Clone(name)
-		s.ids[name], s.names = id, append(s.names, name)
-	}
-	return id
+	wordid.Text
+	characters int // how many of its words are
 }
 
 func (s *side) add(words []word, name func(*word) string) {
 	for i := range words {
-		if s.text = append(s.text, s.id(name(&words[i]))); words[i].kind == character {
+		if s.Tokens = append(s.Tokens, s.ID(name(&words[i]))); words[i].kind == character {
 			s.characters++
 		}
 	}
-	s.ends = append(s.ends, int32(len(s.text)))
+	s.Ends = append(s.Ends, len(s.Tokens))
 }
-
-func (s *side) start(n int) int32 {
-	if n == 0 {
-		return 0
-	}
-	return s.ends[n-1]
-}
-
-func (s *side) sentence(n int) []int32 { return s.text[s.start(n):s.ends[n]] }
 
 // spell appends the names of sentence n to dst.
 func (s *side) spell(dst []string, n int) []string {
-	for _, id := range s.sentence(n) {
-		dst = append(dst, s.names[id])
+	for _, id := range s.Sentence(n) {
+		dst = append(dst, s.Words[id])
 	}
 	return dst
 }
 
 // unspaced reports whether the side is mostly in a script without spaces.
-func (s *side) unspaced() bool { return 2*s.characters > len(s.text) }
+func (s *side) unspaced() bool { return 2*s.characters > len(s.Tokens) }
 
 // A bitext is the training pairs.
 type bitext struct {
@@ -97,11 +74,11 @@ func readBitext(ctx context.Context, pairs corpus.Pairs) (*bitext, error) {
 		h.note(pair[1], target)
 		b.source.add(source, (*word).key)
 		b.target.add(target, (*word).form)
-		if max(len(b.source.text), len(b.target.text)) > maxCorpus {
+		if max(len(b.source.Tokens), len(b.target.Tokens)) > maxCorpus {
 			return nil, fault.Input("a phrase-based model takes at most %d words a side", maxCorpus)
 		}
 	}
-	if len(b.source.ends) == 0 {
+	if b.source.Len() == 0 {
 		return nil, fault.Input("none of the %d training pairs has 1 to %d words on both sides", b.skipped, align.MaxWords)
 	}
 	if b.skipped > 0 {
@@ -144,25 +121,25 @@ func (h *habits) note(line string, words []word) {
 
 // truecase fills folded, and gives the words whose case was forced the form that they mostly have elsewhere.
 func (b *bitext) truecase(forced []bool) {
-	folded, counts := make([]int32, len(b.target.names)), make([]int, len(b.target.names))
-	for id, form := range b.target.names {
-		folded[id] = b.folded.id(token.Fold(parseForm(form).text))
+	folded, counts := make([]int32, len(b.target.Words)), make([]int, len(b.target.Words))
+	for id, form := range b.target.Words {
+		folded[id] = b.folded.ID(token.Fold(parseForm(form).text))
 	}
-	b.folded.text, b.folded.ends = make([]int32, len(b.target.text)), b.target.ends
-	for at, id := range b.target.text {
-		if b.folded.text[at] = folded[id]; !forced[at] {
+	b.folded.Tokens, b.folded.Ends = make([]int32, len(b.target.Tokens)), b.target.Ends
+	for at, id := range b.target.Tokens {
+		if b.folded.Tokens[at] = folded[id]; !forced[at] {
 			counts[id]++
 		}
 	}
-	usual, most := make([]int32, len(b.folded.names)), make([]int, len(b.folded.names))
+	usual, most := make([]int32, len(b.folded.Words)), make([]int, len(b.folded.Words))
 	for id, count := range counts {
 		if f := folded[id]; count > most[f] {
 			usual[f], most[f] = int32(id), count
 		}
 	}
-	for at, f := range b.folded.text {
+	for at, f := range b.folded.Tokens {
 		if forced[at] && most[f] > 0 {
-			b.target.text[at] = usual[f]
+			b.target.Tokens[at] = usual[f]
 		}
 	}
 }
@@ -170,7 +147,7 @@ func (b *bitext) truecase(forced []bool) {
 // tokenized yields the pairs for the aligner.
 func (b *bitext) tokenized(yield func([2]string, error) bool) {
 	var source, target []string
-	for n := range b.source.ends {
+	for n := range b.source.Ends {
 		source, target = b.source.spell(source[:0], n), b.folded.spell(target[:0], n)
 		if !yield([2]string{strings.Join(source, " "), strings.Join(target, " ")}, nil) {
 			return
@@ -181,7 +158,7 @@ func (b *bitext) tokenized(yield func([2]string, error) bool) {
 // targets yields the sentences for the language model.
 func (b *bitext) targets(yield func([]string, error) bool) {
 	var forms []string
-	for n := range b.target.ends {
+	for n := range b.target.Ends {
 		if forms = b.target.spell(forms[:0], n); !yield(forms, nil) {
 			return
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/ngram"
+	"github.com/godali/godali/internal/raw"
 )
 
 const (
@@ -27,8 +28,7 @@ const (
 	formatName    = "godali-phrase-model"
 	formatVersion = 1
 
-	// MaxBeam is the widest beam.
-	MaxBeam = 200
+	maxBeam = 200
 )
 
 // Config is what a model folder says of its model.
@@ -58,12 +58,8 @@ func (l layout) size() int64 {
 	return 8*int64(l.Sources) + 4*(int64(l.Sources)+1) + int64(unsafe.Sizeof(entry{}))*int64(l.Entries) + 4*int64(l.Words) + int64(l.FormBytes)
 }
 
-func raw[T any](s []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(T))))
-}
-
 func (t *table) sections(forms []byte) [][]byte {
-	return [][]byte{raw(t.sources), raw(t.starts), raw(t.entries), raw(t.text), forms}
+	return [][]byte{raw.Bytes(t.sources), raw.Bytes(t.starts), raw.Bytes(t.entries), raw.Bytes(t.text), forms}
 }
 
 // Holds reports whether a folder says that it holds a phrase-based model, sound or not.
@@ -86,8 +82,8 @@ func ReadConfig(dir string) (c Config, _ error) {
 		return c, fault.Input("%s: %w", path, err)
 	case c.Format != formatName || c.Version < 1:
 		return c, fault.Input("%s does not describe a phrase-based model", path)
-	case c.Beam < 1 || c.Beam > MaxBeam || c.DistortionLimit < 0 || c.DistortionLimit > maxDistortion || c.Longest[0] < 1 || c.Longest[0] > maxPhrase:
-		return c, fault.Input("%s: the beam must be 1 to %d, the distortion limit 0 to %d and the longest phrase 1 to %d", path, MaxBeam, maxDistortion, maxPhrase)
+	case c.Beam < 1 || c.Beam > maxBeam || c.DistortionLimit < 0 || c.DistortionLimit > maxDistortion || c.Longest[0] < 1 || c.Longest[0] > maxPhrase:
+		return c, fault.Input("%s: the beam must be 1 to %d, the distortion limit 0 to %d and the longest phrase 1 to %d", path, maxBeam, maxDistortion, maxPhrase)
 	}
 	const heaviest = 1e6
 	for _, name := range featureNames {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/godali/godali/internal/damage"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/seq"
 )
 
 // FuzzFolder checks that a damaged folder whose checksums are right is refused, or else translates.
 func FuzzFolder(f *testing.F) {
 	pairs := [][2]string{{"Das Haus ist alt.", "The house is old."}, {"Das Haus", "The house"}, {"Ist es „alt“?", "Is it “old”?"}}
-	m, err := Train(f.Context(), TrainOptions{Langs: [2]string{"de", "en"}, Train: stream(pairs), Threads: 1})
+	m, err := Train(f.Context(), TrainOptions{Langs: [2]string{"de", "en"}, Train: seq.Of(pairs...), Threads: 1})
 	require.NoError(f, err)
 	dir := f.TempDir()
 	require.NoError(f, m.Save(dir))

@@ -12,8 +12,8 @@ import (
 	"github.com/godali/godali/lexind/align"
 )
 
-// DefaultBeam is the width of the search for a model that is not given one.
-const DefaultBeam = 5
+// defaultBeam is the width of the search for a model that is not given one.
+const defaultBeam = 5
 
 // A Model translates. Goroutines may share it.
 type Model struct {
@@ -30,7 +30,7 @@ type TrainOptions struct {
 	Langs   [2]string
 	Train   corpus.Pairs // is ranged over once
 	Dev     corpus.Pairs // tunes the weights, unless it is nil
-	Beam    int          // of tuning, and the model's own; 0 means DefaultBeam
+	Beam    int          // of tuning, and the model's own; 0 means defaultBeam
 	Seed    uint64       // of tuning
 	Threads int          // at least 1
 }
@@ -57,8 +57,8 @@ func Train(ctx context.Context, o TrainOptions) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{weights: defaultWeights, Config: Config{
-		Langs: o.Langs, Beam: cmp.Or(o.Beam, DefaultBeam), Longest: [2]int32{5, 5}, DistortionLimit: 6, Style: b.style,
-		Training: Summary{Pairs: len(b.source.ends), SkippedPairs: b.skipped, Tokens: len(b.target.text), Seed: o.Seed},
+		Langs: o.Langs, Beam: cmp.Or(o.Beam, defaultBeam), Longest: [2]int32{5, 5}, DistortionLimit: 6, Style: b.style,
+		Training: Summary{Pairs: b.source.Len(), SkippedPairs: b.skipped, Tokens: len(b.target.Tokens), Seed: o.Seed},
 	}}
 	if b.source.unspaced() { // a word has about two characters
 		m.Longest[0], m.DistortionLimit = maxPhrase, 10
@@ -76,7 +76,7 @@ func Train(ctx context.Context, o TrainOptions) (*Model, error) {
 	if m.language, err = ngram.Train(ctx, b.targets, ngram.DefaultOrder); err != nil {
 		return nil, err
 	}
-	if m.setForms(b.target.names); dev != nil {
+	if m.setForms(b.target.Words); dev != nil {
 		err = m.tune(ctx, dev, o)
 	}
 	return m, err

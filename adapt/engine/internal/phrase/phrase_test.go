@@ -16,18 +16,9 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/metric"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/toy"
 )
-
-func stream(pairs [][2]string) corpus.Pairs {
-	return func(yield func([2]string, error) bool) {
-		for _, pair := range pairs {
-			if !yield(pair, nil) {
-				return
-			}
-		}
-	}
-}
 
 func toyOptions(t *testing.T) TrainOptions {
 	t.Helper()
@@ -132,7 +123,7 @@ func wordForWord(t *testing.T, separators [2]string, entries ...[2]string) *Mode
 			pairs[n][side] = capitalise(strings.Join(words, separator)) + map[string]string{" ": ".", "": "。"}[separator]
 		}
 	}
-	return train(t, TrainOptions{Train: stream(pairs), Threads: 1})
+	return train(t, TrainOptions{Train: seq.Of(pairs...), Threads: 1})
 }
 
 func german(t *testing.T) *Model {
@@ -207,9 +198,9 @@ func TestALongLineIsTranslatedInFull(t *testing.T) {
 
 func TestBadPairs(t *testing.T) {
 	good, bad := [][2]string{{"a", "x"}}, [][2]string{{"", "x"}, {"a", strings.Repeat("x ", 300)}}
-	m := train(t, TrainOptions{Train: stream(slices.Concat(bad, good)), Dev: stream(slices.Concat(good, bad)), Threads: 1})
+	m := train(t, TrainOptions{Train: seq.Of(slices.Concat(bad, good)...), Dev: seq.Of(slices.Concat(good, bad)...), Threads: 1})
 	assert.Equal(t, [3]int{1, 2, 1}, [3]int{m.Training.Pairs, m.Training.SkippedPairs, m.Training.TuningPairs})
-	for _, o := range []TrainOptions{{Train: stream(bad)}, {Train: stream(good), Dev: stream(bad)}} {
+	for _, o := range []TrainOptions{{Train: seq.Of(bad...)}, {Train: seq.Of(good...), Dev: seq.Of(bad...)}} {
 		_, err := Train(t.Context(), o)
 		assert.ErrorIs(t, err, fault.ErrInput)
 	}

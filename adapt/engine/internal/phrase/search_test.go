@@ -20,12 +20,13 @@ import (
 func randomModel(t *testing.T, random *rand.Rand) *Model {
 	t.Helper()
 	forms := []string{"u", "v", "w", "x", "y"}
-	b := &bitext{target: side{names: forms}}
-	for len(b.target.text) < 120 {
+	b := new(bitext)
+	b.target.Words = forms
+	for len(b.target.Tokens) < 120 {
 		for range 1 + random.IntN(6) {
-			b.target.text = append(b.target.text, random.Int32N(5))
+			b.target.Tokens = append(b.target.Tokens, random.Int32N(5))
 		}
-		b.target.ends = append(b.target.ends, int32(len(b.target.text)))
+		b.target.Ends = append(b.target.Ends, len(b.target.Tokens))
 	}
 	entries := map[uint64][]entry{}
 	for range 14 {
@@ -41,7 +42,7 @@ func randomModel(t *testing.T, random *rand.Rand) *Model {
 		}
 		entries[source] = append(entries[source], e)
 	}
-	m := &Model{table: &table{text: b.target.text, starts: []uint32{0}, sources: slices.Sorted(maps.Keys(entries))}}
+	m := &Model{table: &table{text: b.target.Tokens, starts: []uint32{0}, sources: slices.Sorted(maps.Keys(entries))}}
 	for _, source := range m.table.sources {
 		m.table.entries = append(m.table.entries, entries[source]...)
 		m.table.starts = append(m.table.starts, uint32(len(m.table.entries)))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/lexind/align"
 )
 
@@ -67,7 +68,7 @@ func TestOrientations(t *testing.T) {
 }
 
 func TestScoresOfASmallTable(t *testing.T) {
-	b, err := readBitext(t.Context(), stream([][2]string{{"a", "x"}, {"a", "x"}, {"a", "y"}, {"b c", "x"}, {"d", "z v"}, {"e", "z w"}}))
+	b, err := readBitext(t.Context(), seq.Of([][2]string{{"a", "x"}, {"a", "x"}, {"a", "y"}, {"b c", "x"}, {"d", "z v"}, {"e", "z w"}}...))
 	require.NoError(t, err)
 	one := linksOf([2]int{0, 0})
 	links := [][]align.Link{one, one, one, linksOf([2]int{0, 0}, [2]int{1, 0}), one, one}
@@ -89,7 +90,7 @@ func TestScoresOfASmallTable(t *testing.T) {
 		for _, e := range table.find(hash) {
 			var forms []string
 			for _, id := range table.text[e.at:][:e.length] {
-				forms = append(forms, b.target.names[id])
+				forms = append(forms, b.target.Words[id])
 			}
 			if strings.Join(forms, " ") == pair[1] {
 				found++

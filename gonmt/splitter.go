@@ -46,6 +46,15 @@ func (s splitter) split(line string) (parts []part) {
 	return parts
 }
 
+// splitAndCount also gives the parts' subwords.
+func (s splitter) splitAndCount(line string) (parts []part, tokens int) {
+	parts = s.split(line)
+	for _, p := range parts {
+		tokens += len(p.source)
+	}
+	return parts, tokens
+}
+
 // within reports whether a cut at that byte would break a term.
 func within(matches []glossary.Match, at int) bool {
 	i, _ := slices.BinarySearchFunc(matches, at, func(m glossary.Match, at int) int { return m.Start - at })
@@ -115,18 +124,4 @@ func cutPoint(text string, matches []glossary.Match) int {
 		previous = r
 	}
 	return best
-}
-
-// A window is the lines that are translated together.
-type window struct {
-	parts  []part
-	counts []int // how many parts each line has
-	tokens int
-}
-
-func (w *window) add(parts []part) {
-	w.parts, w.counts = append(w.parts, parts...), append(w.counts, len(parts))
-	for _, p := range parts {
-		w.tokens += len(p.source)
-	}
 }
