@@ -98,8 +98,10 @@ func (e Experiment) Submit(ctx context.Context, dev *native.Device, program stri
 		return err
 	}
 	limit, err := slurm.ArrayLimit(ctx)
-	if err != nil && (dryRun == nil || !errors.Is(err, exec.ErrNotFound)) {
+	if err != nil && dryRun == nil {
 		return err
+	} else if err != nil && !errors.Is(err, exec.ErrNotFound) {
+		progress.Warnf(ctx, "the scripts assume arrays of up to %d tasks: %v", limit, err)
 	}
 	if dryRun == nil {
 		unlock, err := e.lockJobs(ctx)

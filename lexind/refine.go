@@ -99,8 +99,12 @@ func (p mapper) attempt(name Method, attempts int, method func() trial) (native.
 		earlier = append(earlier, t)
 		p.keep(string(name), p.attemptsState(&earlier))
 	}
+	remedy := "more attempts"
+	if name != SelfLearning {
+		remedy = "self-learning or " + remedy
+	}
 	return native.Matrix{}, fmt.Errorf("%w in %d attempt(s): give a seed lexicon, "+
-		"try self-learning or more attempts, or train the vectors on more text of one kind", ErrNotConverged, attempts)
+		"try %s, or train the vectors on more text of one kind", ErrNotConverged, attempts, remedy)
 }
 
 func (t trial) mutualShare() float64 { return float64(len(t.mutual)) / float64(t.words) }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +30,13 @@ func TestSlurmFlagsWithoutSlurm(t *testing.T) {
 	got := execute(t, "", append(args, "--slurm")...)
 	assert.Equal(t, exitFailed, got.status)
 	assert.Contains(t, got.stderr, "cannot call Slurm")
+	bin := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "scontrol"), []byte("#!/bin/sh\necho no controller >&2; exit 1"), 0o700))
+	t.Setenv("PATH", bin)
+	got = execute(t, "", append(args, "--slurm", "--dry-run")...)
+	assert.Contains(t, got.stdout, "#SBATCH", "a dry run needs no controller")
+	assert.Regexp(t, "warning: .*no controller", got.stderr)
+	assert.Equal(t, exitFailed, execute(t, "", append(args, "--slurm")...).status)
 	for _, flags := range [][]string{{"--slurm", "--device=cuda"}, {"--slurm", "--json"}, {"--status", "--dry-run"}, {"--task=1_0"}, {"--task=x"}} {
 		assert.Equal(t, exitBadInput, execute(t, "", append(args, flags...)...).status, flags)
 	}
