@@ -19,10 +19,10 @@ func init() { register(newAdapt) }
 
 // addLexiconFlags adds the flags that adapt and lexicon share.
 func addLexiconFlags(cmd *cobra.Command, o *adapt.Options) {
-	cmd.Flags().StringVar(&o.Glossary, "glossary", "", "`FILE` of source and target terms that win over the lexicon; they keep their case and may be phrases")
-	cmd.Flags().BoolVar(&o.Tokenized, "tokenized", false, "text in a script without spaces, such as Chinese, already has them between its words")
+	cmd.Flags().StringVar(&o.Glossary, "glossary", "", meaning("glossary", "they win over the lexicon"))
+	addTokenized(cmd, &o.Tokenized, "")
 	addCount(cmd, &o.VectorDim, "vector-dim", "`number` of dimensions of the word vectors (default: that of 'godali embed')")
-	addCount(cmd, &o.VectorEpochs, "vector-epochs", "`number` of passes that train the word vectors (default: likewise)")
+	addCount(cmd, &o.VectorEpochs, "vector-epochs", "`number` of passes that train the word vectors (default: that of 'godali embed')")
 }
 
 func newAdapt() *cobra.Command {
@@ -33,41 +33,41 @@ func newAdapt() *cobra.Command {
 			"Methods for monolingual text: copy, dali, dali-s, dali-u, bt, tagged-bt, iterated-bt and phrase-bt.\n" +
 			"For --in-domain: fine-tune, mixed, multi-domain, multi-domain-untagged, in-domain and dali-oracle.\n" +
 			"They can be joined, as in dali+bt or multi-domain+fine-tune; unadapted only scores the base model.\n\n" +
-			"A CORPUS is a prefix (data/train finds train.de and train.en, plain, .gz or .zst), two paths\n" +
-			"joined by a comma, or one TSV or TMX file. The two files of a PREFIX are unrelated texts.\n" +
+			corpusHelp + " The two files of --mono are unrelated texts.\n" +
 			"Running the command again skips the stages that are done.",
 		Example: "  godali adapt --langs de-en --train general/train --dev general/dev \\\n" +
-			"      --mono medical/mono --test medical/test --out runs/medical",
+			"      --mono medical/mono --test medical/test --out runs/medical\n" +
+			"  godali adapt --langs de-en --base model --in-domain medical/train --out runs/tuned",
 		Args: cobra.NoArgs,
 	}
 	var o adapt.Options
 	f := cmd.Flags()
-	f.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS` (default with --base: its own translations of the source text)")
-	f.StringVar(&o.Dev, "dev", "", "out-of-domain `CORPUS` that validates the base model, and is scored before and after")
-	f.StringVar(&o.Base, "base", "", "`MODEL` folder to adapt, instead of training one")
-	f.StringVar(&o.Mono, "mono", "", "`PREFIX` of the domain's monolingual text")
-	f.StringArrayVar(&o.ExtraMono, "extra-mono", nil, "`PREFIX` of more text for subwords and word vectors (repeatable)")
-	f.StringArrayVar(&o.InDomain, "in-domain", nil, "`[NAME=]CORPUS` of the domain's sentence pairs; more domains may follow for mixed and multi-domain")
-	f.StringArrayVar(&o.InDomainDev, "in-domain-dev", nil, "`[NAME=]CORPUS` that picks the weights (default: a tenth of --in-domain, at most 1,000 pairs)")
-	f.StringVar(&o.Reverse, "reverse", "", "`MODEL` folder that back-translates, instead of training one")
-	f.StringArrayVar(&o.Tests, "test", nil, "`CORPUS` to score before and after (repeatable)")
-	f.StringVar(&o.Lexicon, "lexicon", "", "`FILE` of source and target words to use, instead of inducing a lexicon")
+	f.StringVar(&o.Train, "train", "", meaning("train", "it is out of domain (default with --base: its own translations of the source text)"))
+	f.StringVar(&o.Dev, "dev", "", meaning("dev", "it is out of domain, serves the base model, and is scored before and after"))
+	f.StringVar(&o.Base, "base", "", meaning("base", ""))
+	f.StringVar(&o.Mono, "mono", "", meaning("mono", ""))
+	f.StringArrayVar(&o.ExtraMono, "extra-mono", nil, "`prefix` of more text, of any domain, for subwords and the lexicon (repeatable)")
+	f.StringArrayVar(&o.InDomain, "in-domain", nil, meaning("in-domain", "NAME= before it names the domain (repeatable for mixed and multi-domain)"))
+	f.StringArrayVar(&o.InDomainDev, "in-domain-dev", nil, "`corpus` that picks the weights, for the first domain or after NAME= (default: a tenth of --in-domain, at most 1,000 pairs)")
+	f.StringVar(&o.Reverse, "reverse", "", "`model` folder that back-translates, instead of training one")
+	f.StringArrayVar(&o.Tests, "test", nil, meaning("test", "it is scored before and after (repeatable)"))
+	f.StringVar(&o.Lexicon, "lexicon", "", meaning("lexicon", "it replaces the induced one"))
 	addLexiconFlags(cmd, &o)
-	f.StringVar(&o.Method, "method", "", "`NAME` of the method, or several joined by + (default: the best that the inputs allow)")
-	f.IntVar(&o.Rounds, "rounds", 0, "back-translations that iterated-bt makes (default 2)")
-	f.Float64Var(&o.MixRatio, "mix-ratio", 0, "out-of-domain pairs for each other pair in fine-tuning (default 1, and none for fine-tune alone)")
+	f.StringVar(&o.Method, "method", "", meaning("method", "several may be joined by + (default: the best that the inputs allow)"))
+	f.IntVar(&o.Rounds, "rounds", 0, "`number` of back-translations that iterated-bt makes (default 2)")
+	f.Float64Var(&o.MixRatio, "mix-ratio", 0, "`number` of out-of-domain pairs for each other pair in fine-tuning (default 1, and none for fine-tune alone)")
 	f.Float64Var(&o.LexiconShare, "lexicon-share", 0, "use only this random `share` of the lexicon (default 1)")
-	f.IntVar(&o.TrainSize, "train-size", 0, "use only this many pairs of --train")
-	f.IntVar(&o.InDomainSize, "in-domain-size", 0, "use only this many pairs of the first --in-domain")
-	f.IntVar(&o.MonoSize, "mono-size", 0, "make pseudo pairs of only this many lines of --mono")
-	f.StringVar(&o.Preset, "preset", "", "`NAME` of the model's size and training recipe, as in 'godali train' (default small)")
-	f.Int64Var(&o.TrainTokens, "train-tokens", 0, "target subwords to train a new model on (default: the preset's)")
-	f.Int64Var(&o.TuneTokens, "tune-tokens", 0, "target subwords to fine-tune on (default: the preset's)")
-	f.IntVar(&o.VocabSize, "vocab-size", 0, "number of subwords (default: the preset's)")
-	f.IntVar(&o.Beam, "beam", gonmt.DefaultBeam, "beam width for the scored translations")
+	f.IntVar(&o.TrainSize, "train-size", 0, "`number` of pairs of --train to use (default: all)")
+	f.IntVar(&o.InDomainSize, "in-domain-size", 0, "`number` of pairs of the first --in-domain to use (default: all)")
+	f.IntVar(&o.MonoSize, "mono-size", 0, "`number` of lines of --mono to make pseudo pairs of (default: all)")
+	f.StringVar(&o.Preset, "preset", "", meaning("preset", "'godali train --help' lists them (default small)"))
+	f.Int64Var(&o.TrainTokens, "train-tokens", 0, meaning("train-tokens", "this is for a new model (default: the preset's)"))
+	f.Int64Var(&o.TuneTokens, "tune-tokens", 0, "`number` of target subwords to fine-tune on (default: the preset's)")
+	f.IntVar(&o.VocabSize, "vocab-size", 0, meaning("vocab-size", "(default: the preset's)"))
+	f.IntVar(&o.Beam, "beam", gonmt.DefaultBeam, meaning("beam", "it is used for the scores"))
 	f.StringVar(&o.Until, "until", "", "stop after this `stage`: lexicon or pseudo")
-	f.StringVar(&o.Out, "out", "", "`DIR` for the results and the cached stages")
-	f.StringVar(&o.Stages, "stages", "", "`DIR` of cached stages to share with other runs (default: stages in --out)")
+	addOutFolder(cmd, &o.Out, "it gets the results and the cached stages")
+	f.StringVar(&o.Stages, "stages", "", meaning("stages", ""))
 	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
 	markRequired(cmd, "out")
 

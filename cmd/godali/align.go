@@ -23,11 +23,11 @@ func newAlign() *cobra.Command {
 		Short: "Align the words of sentence pairs, and draw a seed lexicon from them",
 		Long: "Align the words of sentence pairs, and draw a seed lexicon from them.\n\n" +
 			"Each pair gets a line of links such as \"0-0 1-2\": a source token, then a target token, counted from 0.\n" +
-			"Unless --tokenized is given, punctuation is split off and scripts without spaces are cut into words; --tokens-out shows how.",
+			"Unless --tokenized is given, punctuation is split off and scripts without spaces are cut into words; --tokens-out shows how.\n\n" + corpusHelp,
 		Example: "  godali align --langs de-en general/train --lexicon-out seed.tsv > train.links",
 		Args:    cobra.ExactArgs(1),
 	}
-	tokenized := cmd.Flags().Bool("tokenized", false, "take what stands between spaces as the tokens")
+	tokenized := addTokenized(cmd, new(bool), "positions then count what stands between them")
 	var seedPath, tokensPath string
 	cmd.Flags().Func("lexicon-out", "also write the seed lexicon to this `file`", func(path string) error {
 		seedPath = path
@@ -38,7 +38,7 @@ func newAlign() *cobra.Command {
 		return atomicfile.Check(path)
 	})
 	cmd.MarkFlagsMutuallyExclusive("tokenized", "tokens-out")
-	langs, text, threads, out := addLangs(cmd, true), addText(cmd), addThreads(cmd), addOut(cmd, "`file` for the links (default: standard output)")
+	langs, text, threads, out := addLangs(cmd, true), addText(cmd), addThreads(cmd), addOut(cmd, toStdout)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if seedPath == "-" || seedPath != "" && seedPath == out.path {
 			return fault.Input("--lexicon-out needs a file of its own")

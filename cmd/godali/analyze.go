@@ -19,7 +19,12 @@ import (
 
 func init() {
 	register(func() *cobra.Command {
-		cmd := &cobra.Command{Use: "analyze", Short: "Measure corpora, lexicons and translations"}
+		cmd := &cobra.Command{
+			Use:     "analyze",
+			Short:   "Measure corpora, lexicons and translations",
+			Long:    "Measure corpora, lexicons and translations.\n\n" + corpusHelp,
+			Example: "  godali analyze oov --langs de-en general/train medical/train",
+		}
 		cmd.AddCommand(newAnalyzeLexicon(), newAnalyzeHits(), newAnalyzeCoverage(), newAnalyzeOverlap(), newAnalyzeOOV(),
 			newAnalyzeShift(), newAnalyzeLexiconOverlap(), newAnalyzeTestOverlap(), newAnalyzeSplit())
 		return cmd
@@ -33,12 +38,12 @@ func newAnalyzeLexicon() *cobra.Command {
 		Long: "Score a mapping or a lexicon against a gold dictionary.\n\n" +
 			"DIR is a folder that 'godali map' wrote; its words are translated by forward CSLS, as in MUSE.\n" +
 			"P@1, P@5 and P@10 count the covered words, and accuracy counts all.",
-		Example: "  godali analyze lexicon mapped --gold de-en.txt --max-vocab 200000\n  godali analyze lexicon lexicon.tsv --gold de-en.txt",
+		Example: "  godali analyze lexicon mapped --gold gold.txt --max-vocab 200000\n  godali analyze lexicon lexicon.tsv --gold gold.txt",
 		Args:    cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	goldPath := flags.String("gold", "", "`file` of right translations")
-	seedPath := flags.String("seed-lexicon", "", "`file` of the seed, to count the gold words in it (default: that of DIR)")
+	goldPath := flags.String("gold", "", meaning("gold", ""))
+	seedPath := flags.String("seed-lexicon", "", meaning("seed-lexicon", "its gold words are counted (default: that of DIR)"))
 	maxVocab, text, device, asJSON := addMaxVocab(cmd), addText(cmd), addDevice(cmd), addJSON(cmd)
 	markRequired(cmd, "gold")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

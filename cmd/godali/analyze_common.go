@@ -25,7 +25,7 @@ type analyzer struct {
 }
 
 func addAnalyzer(cmd *cobra.Command) analyzer {
-	return analyzer{addLangs(cmd, true), addRereadText(cmd), addTokenized(cmd)}
+	return analyzer{addLangs(cmd, true), addRereadText(cmd), addTokenized(cmd, new(bool), "")}
 }
 
 // addRereadText is addText for a command that reads its input more than once.
@@ -33,10 +33,6 @@ func addRereadText(cmd *cobra.Command) *corpus.Options {
 	text := addText(cmd)
 	text.KeepPipes = true
 	return text
-}
-
-func addTokenized(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("tokenized", false, "Chinese, Japanese or Thai text already has spaces between its words")
 }
 
 // cutWords learns the words of one language from all its texts, and cuts each into them.
@@ -119,7 +115,7 @@ func readWordPairs(ctx context.Context, text corpus.Options, path string) ([][2]
 // addSubwords adds --subwords. Its value stays nil without the flag.
 func addSubwords(cmd *cobra.Command, purpose string) *bpe.Segmenter {
 	var subwords bpe.Segmenter
-	cmd.Flags().Func("subwords", "`model` folder, vocabulary or codes file, "+purpose, func(path string) (err error) {
+	cmd.Flags().Func("subwords", meaning("subwords", "a model folder, vocabulary or codes file, "+purpose), func(path string) (err error) {
 		subwords, err = openSubwords(path)
 		return err
 	})
@@ -179,9 +175,10 @@ func formatShare(s analysis.Share) string {
 	return fmt.Sprintf("%d (%s)", s.Count, formatPercent(s.Percent, s.Of))
 }
 
-// runAnalysis adds --json, and has cmd print what measure returns: a value for JSON, and the same as tables.
+// runAnalysis adds --json and --threads, and has cmd print what measure returns: a value for JSON, and the same as tables.
 func runAnalysis(cmd *cobra.Command, measure func(ctx context.Context, args []string) (any, []grid, error)) *cobra.Command {
 	asJSON := addJSON(cmd)
+	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd); err != nil {
 			return err

@@ -22,7 +22,7 @@ func newAnalyzeShift() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "shift --langs PAIR CORPUS CORPUS...",
 		Short:   "Measure domain shift as the perplexity of each target text under a 5-gram model of each",
-		Example: "  godali analyze shift --langs de-en general/train medical/train it/train",
+		Example: "  godali analyze shift --langs de-en general/train medical/train law/train",
 		Args:    cobra.MinimumNArgs(2),
 	}
 	a := addAnalyzer(cmd)
@@ -55,7 +55,7 @@ func newAnalyzeTestOverlap() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	}
 	a := addAnalyzer(cmd)
-	test := cmd.Flags().String("test", "", "parallel `corpus` to look for")
+	test := cmd.Flags().String("test", "", meaning("test", "its pairs are looked for"))
 	markRequired(cmd, "test")
 	return runAnalysis(cmd, func(ctx context.Context, specs []string) (any, []grid, error) {
 		pairs := corpus.ReadPairs(ctx, *a.text, *test, *a.langs)
@@ -93,11 +93,11 @@ func newAnalyzeSplit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "split --langs PAIR CORPUS --out PREFIX",
 		Short:   "Split a parallel corpus into source and target text that do not translate each other",
-		Example: "  godali analyze split --langs de-en medical/train --out medical/mono",
+		Example: "  godali analyze split --langs de-en medical/train --out medical/halves",
 		Args:    cobra.ExactArgs(1),
 	}
 	langs, text, seed := addLangs(cmd, true), addRereadText(cmd), addSeed(cmd)
-	out := cmd.Flags().String("out", "", "`prefix` of the two files to write, which must be new")
+	out := cmd.Flags().String("out", "", "`prefix` to write; its two files must be new")
 	markRequired(cmd, "out")
 	return runAnalysis(cmd, func(ctx context.Context, specs []string) (any, []grid, error) {
 		prefix := strings.TrimSuffix(*out, ".")

@@ -31,23 +31,24 @@ type systemHits struct {
 
 func newAnalyzeHits() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "hits --langs PAIR --train CORPUS --test CORPUS {--in-domain CORPUS | --reference-lexicon FILE} TRANSLATIONS...",
+		Use:   "hits --langs PAIR --train CORPUS --test CORPUS {--in-domain CORPUS | --gold FILE} TRANSLATIONS...",
 		Short: "Count the rightly translated words that the general corpus lacks",
 		Example: "  godali analyze hits --langs de-en --train general/train --test medical/test --in-domain medical/train \\\n" +
-			"    --mono medical/mono --lexicon run/lexicon.tsv --subwords run/model before.en after.en",
+			"    --mono medical/mono --lexicon runs/medical/lexicon.tsv --subwords runs/medical/model before.en after.en",
 		Args: cobra.MinimumNArgs(1),
 	}
 	f, flags := &hitFlags{analyzer: addAnalyzer(cmd), subwords: addSubwords(cmd, "to tell which hits share a subword")}, cmd.Flags()
-	flags.StringVar(&f.train, "train", "", "out-of-domain `corpus`; the source words that it lacks are unseen")
-	flags.StringVar(&f.test, "test", "", "`corpus` that was translated")
-	flags.StringVar(&f.inDomain, "in-domain", "", "parallel `corpus` to align for the right translations")
-	flags.StringVar(&f.reference, "reference-lexicon", "", "`file` of the right translations")
-	flags.StringVar(&f.mono, "mono", "", "bucket words by their translation's frequency in the target text of this `prefix`")
-	flags.StringVar(&f.pseudo, "pseudo", "", "bucket words by their frequency on the source side of this `corpus`")
-	flags.StringVar(&f.lexicon, "lexicon", "", "induced lexicon `file`, to tell which hits are in it")
+	flags.StringVar(&f.train, "train", "", meaning("train", "the source words that it lacks are unseen"))
+	flags.StringVar(&f.test, "test", "", meaning("test", "the arguments are its translations"))
+	flags.StringVar(&f.inDomain, "in-domain", "", meaning("in-domain", "it is aligned for the right translations"))
+	flags.StringVar(&f.reference, "gold", "", meaning("gold", ""))
+	flags.StringVar(&f.mono, "mono", "", meaning("mono", "words are bucketed by their translation's frequency in its target text"))
+	flags.StringVar(&f.pseudo, "pseudo", "", meaning("pseudo", "words are bucketed by their frequency on its source side"))
+	flags.StringVar(&f.lexicon, "lexicon", "", meaning("lexicon", "the induced one, to tell which hits are in it"))
+	alias(cmd, "reference-lexicon", "gold")
 	markRequired(cmd, "train", "test")
-	cmd.MarkFlagsOneRequired("in-domain", "reference-lexicon")
-	cmd.MarkFlagsMutuallyExclusive("in-domain", "reference-lexicon")
+	cmd.MarkFlagsOneRequired("in-domain", "gold")
+	cmd.MarkFlagsMutuallyExclusive("in-domain", "gold")
 	cmd.MarkFlagsMutuallyExclusive("mono", "pseudo")
 	return runAnalysis(cmd, func(ctx context.Context, paths []string) (any, []grid, error) {
 		test := corpus.ReadPairs(ctx, *f.text, f.test, *f.langs)

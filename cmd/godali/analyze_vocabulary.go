@@ -13,16 +13,17 @@ import (
 
 func newAnalyzeCoverage() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "coverage --langs PAIR --test CORPUS [--train CORPUS] {--pseudo CORPUS | --lexicon FILE}...",
-		Short:   "Measure how many test words a pseudo corpus or a lexicon covers",
-		Example: "  godali analyze coverage --langs de-en --test medical/test --train general/train --pseudo run/pseudo --lexicon run/lexicon.tsv",
-		Args:    cobra.NoArgs,
+		Use:   "coverage --langs PAIR --test CORPUS [--train CORPUS] {--pseudo CORPUS | --lexicon FILE}...",
+		Short: "Measure how many test words a pseudo corpus or a lexicon covers",
+		Example: "  godali analyze coverage --langs de-en --test medical/test --train general/train \\\n" +
+			"      --pseudo runs/medical/pseudo --lexicon runs/medical/lexicon.tsv",
+		Args: cobra.NoArgs,
 	}
 	a, flags := addAnalyzer(cmd), cmd.Flags()
-	test := flags.String("test", "", "`corpus` whose source words are looked up")
-	train := flags.String("train", "", "out-of-domain `corpus`, to measure the unseen words too")
-	pseudo := flags.StringArray("pseudo", nil, "pseudo `corpus`; may be repeated")
-	lexicons := flags.StringArray("lexicon", nil, "lexicon `file`; may be repeated")
+	test := flags.String("test", "", meaning("test", "its source words are looked up"))
+	train := flags.String("train", "", meaning("train", "with it, the unseen words are measured too"))
+	pseudo := flags.StringArray("pseudo", nil, meaning("pseudo", "(repeatable)"))
+	lexicons := flags.StringArray("lexicon", nil, meaning("lexicon", "(repeatable)"))
 	markRequired(cmd, "test")
 	cmd.MarkFlagsOneRequired("pseudo", "lexicon")
 	return runAnalysis(cmd, func(ctx context.Context, _ []string) (any, []grid, error) {
@@ -79,11 +80,11 @@ func newAnalyzeOverlap() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "overlap --langs PAIR --train CORPUS CORPUS...",
 		Short:   "Measure how many of each domain's source words and subwords the general corpus has",
-		Example: "  godali analyze overlap --langs de-en --train general/train --subwords run/model medical/train it/train",
+		Example: "  godali analyze overlap --langs de-en --train general/train --subwords runs/medical/model medical/train law/train",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	a, subwords := addAnalyzer(cmd), addSubwords(cmd, "to compare subwords too")
-	train := cmd.Flags().String("train", "", "out-of-domain `corpus`")
+	train := cmd.Flags().String("train", "", meaning("train", "the others are compared with it"))
 	markRequired(cmd, "train")
 	return runAnalysis(cmd, func(ctx context.Context, specs []string) (any, []grid, error) {
 		texts, err := a.side(ctx, 0, append([]string{*train}, specs...)...)
@@ -125,7 +126,7 @@ func newAnalyzeOOV() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "oov --langs PAIR CORPUS CORPUS...",
 		Short:   "Count the words of each corpus that each other one lacks, in both languages",
-		Example: "  godali analyze oov --langs de-en general/train medical/train it/train",
+		Example: "  godali analyze oov --langs de-en general/train medical/train law/train",
 		Args:    cobra.MinimumNArgs(2),
 	}
 	a := addAnalyzer(cmd)
@@ -166,11 +167,12 @@ func newAnalyzeLexiconOverlap() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "lexicon-overlap LEXICON LEXICON",
 		Short:   "Count the pairs of words that two lexicons share",
-		Example: "  godali analyze lexicon-overlap unsupervised.tsv supervised.tsv --reference-lexicon aligned.tsv",
+		Example: "  godali analyze lexicon-overlap lexicon.tsv runs/medical/lexicon.tsv --gold gold.txt",
 		Args:    cobra.ExactArgs(2),
 	}
 	text := addText(cmd)
-	reference := cmd.Flags().String("reference-lexicon", "", "count only the pairs of this `file`")
+	reference := cmd.Flags().String("gold", "", meaning("gold", "only its pairs are counted"))
+	alias(cmd, "reference-lexicon", "gold")
 	return runAnalysis(cmd, func(ctx context.Context, paths []string) (_ any, _ []grid, err error) {
 		var lexicons [3][][2]string
 		for i, path := range []string{paths[0], paths[1], *reference} {

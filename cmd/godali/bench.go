@@ -18,17 +18,19 @@ func newBench() *cobra.Command {
 		Short: "Time operators, CSLS, training and decoding",
 		Long: "Time the named benchmarks, or all of them, on generated input. Each row is the median of several samples\n" +
 			"after a warm-up, with their spread and the share of the device's best large matrix product.",
-		Example:   "  godali bench --out old.json\n  godali bench train --compare old.json",
+		Example:   "  godali bench --out old.json\n  godali bench train --compare old.json\n  godali bench --device cuda",
 		ValidArgs: speed.Groups,
 	}
 	var o speed.Options
 	f := cmd.Flags()
-	f.StringVar(&o.Model, "model", "", "`size` to train and decode: tiny, small or base (default: small, or base on a card)")
-	f.IntVar(&o.Words, "words", 0, "words on each side of CSLS (default: 10000, or 200000 on a card)")
-	f.IntVar(&o.Samples, "samples", speed.DefaultSamples, "timings of each benchmark")
-	compare := f.String("compare", "", "`OLD.json` from an earlier run, to show the change in speed")
-	precision, device, asJSON := addPrecision(cmd), addDevice(cmd), addJSON(cmd)
-	out := addOut(cmd, "`file` in which to save the results as JSON too")
+	f.StringVar(&o.Model, "preset", "", meaning("preset", "tiny, small or base (default: small, or base on a card)"))
+	f.IntVar(&o.Words, "max-vocab", 0, meaning("max-vocab", "for csls (default: 10000, or 200000 on a card)"))
+	f.IntVar(&o.Samples, "samples", speed.DefaultSamples, "`number` of timings of each benchmark")
+	compare := f.String("compare", "", "`file` that an earlier run's --out wrote, to show the change in speed")
+	precision, device, asJSON := addPrecision(cmd, ""), addDevice(cmd), addJSON(cmd)
+	out := addOut(cmd, "it gets the results as JSON")
+	alias(cmd, "model", "preset")
+	alias(cmd, "words", "max-vocab")
 	cmd.RunE = func(cmd *cobra.Command, groups []string) (err error) {
 		o.Groups, o.Precision = groups, *precision
 		if err := cmp.Or(o.Check(), checkBenchFlags(cmd, o)); err != nil {
@@ -68,12 +70,12 @@ func newBench() *cobra.Command {
 func checkBenchFlags(cmd *cobra.Command, o speed.Options) error {
 	given := cmd.Flags().Changed
 	switch {
-	case o.Samples == 0 || given("words") && o.Words == 0:
-		return fault.Input("--samples and --words must be above 0")
-	case given("words") && !o.Includes("csls"):
-		return fault.Input("--words applies only to csls")
-	case (given("model") || given("precision")) && !o.Includes("train") && !o.Includes("decode"):
-		return fault.Input("--model and --precision apply only to train and decode")
+	case o.Samples == 0 || given("max-vocab") && o.Words == 0:
+		return fault.Input("--samples and --max-vocab must be above 0")
+	case given("max-vocab") && !o.Includes("csls"):
+		return fault.Input("--max-vocab applies only to csls")
+	case (given("preset") || given("precision")) && !o.Includes("train") && !o.Includes("decode"):
+		return fault.Input("--preset and --precision apply only to train and decode")
 	}
 	return nil
 }

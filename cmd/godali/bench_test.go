@@ -16,7 +16,7 @@ func TestBenchSavesAndCompares(t *testing.T) {
 		"results": [{"name": "csls/300x300x300", "precision": "fp32", "unit": "words/s", "rate": 1},
 		            {"name": "csls/300x300x300", "precision": "bf16", "unit": "words/s", "rate": 1}]}`)
 	saved := filepath.Join(t.TempDir(), "new.json")
-	table := succeed(t, "", "bench", "csls", "--device=cpu", "--words=300", "--samples=1", "--compare", old, "--out", saved)
+	table := succeed(t, "", "bench", "csls", "--device=cpu", "--max-vocab=300", "--samples=1", "--compare", old, "--out", saved)
 	assert.Contains(t, table, "Abacus")
 	assert.Regexp(t, `csls/300x300x300 .* words/s +0.0% +[\d.]+% +\d+\.\d\d\n`, table)
 
@@ -33,7 +33,7 @@ func TestBenchRefusesBadInput(t *testing.T) {
 	require.NoError(t, err)
 	for message, args := range map[string][]string{
 		"unknown benchmark": {"sort"},
-		"unknown model":     {"--model=huge"},
+		"unknown model":     {"--preset=huge"},
 		"unknown precision": {"--precision=fp8"},
 		"above 0":           {"--samples=0"},
 		"only to csls":      {"train", "--words=5"},

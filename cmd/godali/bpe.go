@@ -15,13 +15,19 @@ import (
 	"github.com/godali/godali/internal/progress"
 )
 
+const learnExample = "  godali bpe learn general/train.de general/train.en --out tokenizer.json"
+
 func init() {
 	register(func() *cobra.Command {
-		cmd := &cobra.Command{Use: "bpe", Short: "Learn subwords, and split text into them"}
+		cmd := &cobra.Command{
+			Use:     "bpe",
+			Short:   "Learn subwords, and split text into them",
+			Example: learnExample + "\n  godali bpe apply tokenizer.json < leaflet.de",
+		}
 		cmd.AddCommand(
 			newBPELearn(),
-			newBPEFilter("apply", "Split the lines of standard input into subwords", bpe.Segmenter.Split),
-			newBPEFilter("undo", "Join the subwords that apply printed", bpe.Segmenter.Join),
+			newBPEFilter("apply", "Split the lines of standard input into subwords", "model < leaflet.de > pieces.de", bpe.Segmenter.Split),
+			newBPEFilter("undo", "Join the subwords that apply printed", "model < pieces.en > leaflet.en", bpe.Segmenter.Join),
 		)
 		return cmd
 	})
@@ -31,13 +37,15 @@ func newBPELearn() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "learn TEXT... --out FILE",
 		Short:   "Learn one subword vocabulary from raw text",
-		Example: "  godali bpe learn train.de train.en --out tokenizer.json",
+		Example: learnExample,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	folded := cmd.Flags().Bool("fold-case", false, "keep pieces in lower case, with marks for capitals, as train and adapt do")
-	size := cmd.Flags().Int("size", 8000, "`number` of pieces, the 256 bytes and 3 reserved ids included")
-	text, out := addText(cmd), addOut(cmd, "vocabulary `file` to write")
+	size := cmd.Flags().Int("vocab-size", 8000, meaning("vocab-size", ""))
+	text, out := addText(cmd), addOut(cmd, "")
+	alias(cmd, "size", "vocab-size")
 	markRequired(cmd, "out")
+	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		ctx := cmd.Context()
 		learn := bpe.Learn
@@ -60,14 +68,16 @@ func newBPELearn() *cobra.Command {
 type lineRewriter func(s bpe.Segmenter, dst []byte, line string) ([]byte, error)
 
 // newBPEFilter returns a command that prints one line for each line of standard input.
-func newBPEFilter(name, short string, rewrite lineRewriter) *cobra.Command {
+func newBPEFilter(name, short, example string, rewrite lineRewriter) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   name + " MODEL|FILE",
-		Short: short,
-		Long:  short + ".\n\nFILE is a vocabulary that 'godali bpe learn' wrote, or a codes file of subword-nmt.",
-		Args:  cobra.ExactArgs(1),
+		Use:     name + " MODEL|FILE",
+		Short:   short,
+		Long:    short + ".\n\nFILE is a vocabulary that 'godali bpe learn' wrote, or a codes file of subword-nmt.",
+		Example: "  godali bpe " + name + " " + example,
+		Args:    cobra.ExactArgs(1),
 	}
-	text, out := addText(cmd), addOut(cmd, "`file` to write (default: standard output)")
+	text, out := addText(cmd), addOut(cmd, toStdout)
+	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		segmenter, err := openSubwords(args[0])
 		if err != nil {

@@ -22,17 +22,18 @@ func newCSLS() *cobra.Command {
 		Short: "Pair the words of two mapped sets of vectors by exact CSLS",
 		Long: "Pair the words of two mapped sets of vectors by exact CSLS.\n\n" +
 			"DIR is a folder that 'godali map' wrote. The output is source<TAB>target<TAB>score.",
-		Example: "  godali csls mapped --out lexicon.tsv\n  godali csls de.npy en.npy --direction forward --top 5\n" +
-			"  godali csls mapped --shards parts --shard 3/8 --round 1\n  godali csls mapped --shards parts --out lexicon.tsv",
+		Example: "  godali csls mapped --out lexicon.tsv\n  godali csls mapped/src.vec mapped/tgt.vec --direction forward --top 5\n" +
+			"  for r in 1 2; do for i in 1 2 3; do godali csls mapped --shards parts --shard $i/3 --round $r; done; done\n" +
+			"  godali csls mapped --shards parts --out lexicon.tsv",
 		Args: cobra.RangeArgs(1, 2),
 	}
 	var o lexind.CSLSOptions
 	addCount(cmd, &o.K, "k", fmt.Sprintf("`number` of neighbours in a word's mean similarity (default %d)", lexind.DefaultK))
 	addCount(cmd, &o.Top, "top", "`number` of translations for each word (default 1)")
-	cmd.Flags().StringVar((*string)(&o.Direction), "direction", string(lexind.Mutual), "`which` pairs to keep: mutual, forward or backward")
+	cmd.Flags().StringVar((*string)(&o.Direction), "direction", string(lexind.Mutual), "`which` pairs to keep: forward (each source word's best), backward (each target word's) or mutual (both)")
 	wordsPath := cmd.Flags().String("words", "", "`file` of the only words to translate, the first of each line; target words if the direction is backward")
 	text := addText(cmd)
-	maxVocab, device, out := addMaxVocab(cmd), addDevice(cmd), addOut(cmd, "`file` to write (default: standard output)")
+	maxVocab, device, out := addMaxVocab(cmd), addDevice(cmd), addOut(cmd, toStdout)
 	shards := addShards(cmd)
 	round := cmd.Flags().Int("round", 0, "`number` of the shard's round: run every shard with 1, and then every shard with 2")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {

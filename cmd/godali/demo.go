@@ -14,8 +14,9 @@ import (
 	"github.com/godali/godali/internal/toy"
 )
 
+var demoPairs = 8000 // tests take fewer
+
 const (
-	demoPairs   = 8000
 	demoSamples = 4
 	demoTerms   = 8
 )
@@ -28,9 +29,11 @@ func newDemo() *cobra.Command {
 		Short: "Adapt a tiny model on a generated corpus, and show the effect",
 		Long: "Generate a small German-English corpus from a toy grammar, run 'godali adapt --preset tiny' on it,\n" +
 			"and show translations and scores before and after. It needs no network and no data.",
-		Args: cobra.NoArgs,
+		Example: "  godali demo --out demo",
+		Args:    cobra.NoArgs,
 	}
-	out := cmd.Flags().String("out", "", "`DIR` in which to keep the corpus and the results (default: keep nothing)")
+	var out string
+	addOutFolder(cmd, &out, "it keeps the corpus and the results (default: keep nothing)")
 	device, seed := addDevice(cmd), addSeed(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dev, err := device.open()
@@ -38,7 +41,7 @@ func newDemo() *cobra.Command {
 			return err
 		}
 		defer dev.Close()
-		dir := *out
+		dir := out
 		if dir == "" {
 			if dir, err = os.MkdirTemp("", "godali-demo-"); err != nil {
 				return err
@@ -56,7 +59,7 @@ func newDemo() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printDemo(cmd.OutOrStdout(), report, *out)
+		return printDemo(cmd.OutOrStdout(), report, out)
 	}
 	return cmd
 }

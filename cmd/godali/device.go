@@ -21,7 +21,7 @@ type deviceFlags struct {
 
 // addDevice adds --device and --threads.
 func addDevice(cmd *cobra.Command) deviceFlags {
-	return deviceFlags{cmd, cmd.Flags().String("device", "auto", "where to compute: auto, cpu or cuda[:N]"), addThreads(cmd), nil}
+	return deviceFlags{cmd, cmd.Flags().String("device", "auto", meaning("device", "")), addThreads(cmd), nil}
 }
 
 // open opens the device and says which it is. The caller closes it.

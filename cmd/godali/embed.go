@@ -17,7 +17,7 @@ func newEmbed() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "embed TEXT... --out FILE",
 		Short:   "Train word vectors with character n-grams on raw text",
-		Example: "  godali embed train.de medical/mono.de --out de.vec",
+		Example: "  godali embed general/train.de medical/mono.de --out de.vec",
 		Args:    cobra.MinimumNArgs(1),
 	}
 	o, flags := embed.Defaults(), cmd.Flags()
@@ -29,12 +29,13 @@ func newEmbed() *cobra.Command {
 	flags.IntVar(&o.MinN, "min-n", o.MinN, "`length` of the shortest character n-gram")
 	flags.IntVar(&o.MaxN, "max-n", o.MaxN, "`length` of the longest character n-gram; 0 for none")
 	flags.Float64Var(&o.Subsample, "subsample", o.Subsample, "thin out words whose `share` of the text is above this; 1 keeps all")
-	flags.Float64Var(&o.Rate, "rate", o.Rate, "learning `rate` of the first step")
-	text, tokenized := addRereadText(cmd), addTokenized(cmd)
-	device, seed, out := addDevice(cmd), addSeed(cmd), addOut(cmd, "`file` to write: text, or for NAME.npy a matrix with its words in NAME.words")
+	flags.Float64Var(&o.Rate, "learning-rate", o.Rate, meaning("learning-rate", "it falls linearly to 0"))
+	text, tokenized := addRereadText(cmd), addTokenized(cmd, new(bool), "")
+	device, seed, out := addDevice(cmd), addSeed(cmd), addOut(cmd, "text, or for NAME.npy a matrix with its words in NAME.words")
+	alias(cmd, "rate", "learning-rate")
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		for _, name := range []string{"dim", "window", "negatives", "epochs", "min-count", "min-n", "subsample", "rate"} {
+		for _, name := range []string{"dim", "window", "negatives", "epochs", "min-count", "min-n", "subsample", "learning-rate"} {
 			if flags.Lookup(name).Value.String() == "0" { // the library would take its default
 				return fault.Input("--%s must be above 0", name)
 			}

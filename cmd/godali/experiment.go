@@ -29,12 +29,12 @@ func newExperiment() *cobra.Command {
 	}
 	var e adapt.Experiment
 	f := cmd.Flags()
-	f.StringVar(&e.Data, "data", "", "`DIR` from which the file's paths start (default: the file's own folder)")
-	f.StringVar(&e.Out, "out", "", "`DIR` for the reports and the cached stages (default: runs/FILE)")
-	f.StringVar(&e.Stages, "stages", "", "`DIR` of cached stages to share with other runs (default: stages in --out)")
-	f.StringArrayVar(&e.Only, "only", nil, "run only the cells whose name matches `PATTERN`, in which * is any text (repeatable)")
+	f.StringVar(&e.Data, "data", "", "`folder` from which the file's paths start (default: the file's own)")
+	addOutFolder(cmd, &e.Out, "it gets the reports and the cached stages (default: runs/FILE)")
+	f.StringVar(&e.Stages, "stages", "", meaning("stages", ""))
+	f.StringArrayVar(&e.Only, "only", nil, "run only the cells whose whole name matches this `pattern`, in which * is any text (repeatable)")
 	f.BoolVar(&e.OnDev, "on-dev", false, "score on the dev sets in place of the test sets, to choose among methods")
-	f.StringVar(&e.Baseline, "baseline", "", "`METHOD` that the others are tested against (default: the file's)")
+	f.StringVar(&e.Baseline, "baseline", "", meaning("baseline", "a method (default: the file's)"))
 	f.BoolVar(&e.ReportOnly, "report-only", false, "run nothing, and report the cells that are finished")
 	dryRun := f.Bool("dry-run", false, "list the cells, and read no corpus; with --slurm, print the scripts")
 	device, asJSON := addDevice(cmd), addJSON(cmd)

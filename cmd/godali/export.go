@@ -16,14 +16,16 @@ func newExport() *cobra.Command {
 		Example: "  godali export model --format ctranslate2 --out model-ct2",
 		Args:    cobra.ExactArgs(1),
 	}
-	format := cmd.Flags().String("format", "", "`name` of the format: ctranslate2, or huggingface for an imported model")
-	out := cmd.Flags().String("out", "", "`folder` to write")
+	format := cmd.Flags().String("format", "", meaning("format", "ctranslate2, or huggingface for an imported model"))
+	var out string
+	addOutFolder(cmd, &out, "")
 	markRequired(cmd, "format", "out")
+	addThreads(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := engine.NeedNeural(args[0], "exporting"); err != nil {
 			return err
 		}
-		return gonmt.Export(args[0], *format, *out)
+		return gonmt.Export(args[0], *format, out)
 	}
 	return cmd
 }

@@ -24,12 +24,15 @@ func newFetch() *cobra.Command {
 	}
 	var opts fetch.Options
 	flags := cmd.Flags()
-	flags.StringVar(&opts.Out, "out", "", "new or empty `folder` for the corpora")
-	flags.IntVar(&opts.Dev, "dev-pairs", 2000, "`number` of pairs in the dev set")
-	flags.IntVar(&opts.Test, "test-pairs", 2000, "`number` of pairs in the test set")
+	addOutFolder(cmd, &opts.Out, "it must be new or empty")
+	flags.IntVar(&opts.Dev, "dev-size", 2000, "`number` of pairs in the dev set; 0 for none")
+	flags.IntVar(&opts.Test, "test-size", 2000, "`number` of pairs in the test set; 0 for none")
 	flags.StringVar(&opts.Mirror, "mirror", fetch.OPUS, "base `address` of a server with OPUS's paths")
 	langs, seed, asJSON := addLangs(cmd, true), addSeed(cmd), addJSON(cmd)
+	alias(cmd, "dev-pairs", "dev-size")
+	alias(cmd, "test-pairs", "test-size")
 	markRequired(cmd, "out")
+	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, corpora []string) error {
 		opts.Corpora, opts.Langs, opts.Seed = corpora, *langs, *seed
 		report, err := fetch.Run(cmd.Context(), opts)

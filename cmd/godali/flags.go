@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -54,11 +55,20 @@ func addThreads(cmd *cobra.Command) *int {
 }
 
 func addSeed(cmd *cobra.Command) *uint64 {
-	return cmd.Flags().Uint64("seed", 1, "seed of every random choice")
+	return cmd.Flags().Uint64("seed", 1, "`number` that seeds every random choice")
+}
+
+func addPrecision(cmd *cobra.Command, note string) *string {
+	return cmd.Flags().String("precision", "auto", meaning("precision", note))
+}
+
+func addTokenized(cmd *cobra.Command, tokenized *bool, note string) *bool {
+	cmd.Flags().BoolVar(tokenized, "tokenized", false, meaning("tokenized", note))
+	return tokenized
 }
 
 func addJSON(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("json", false, "print the result as JSON")
+	return cmd.Flags().Bool("json", false, meaning("json", ""))
 }
 
 func printJSON(w io.Writer, v any) error {
@@ -75,10 +85,9 @@ type output struct {
 }
 
 // addOut adds --out for a file. A path that cannot be written is refused before any work starts.
-// The word of usage that is in back quotes names the value in the help.
-func addOut(cmd *cobra.Command, usage string) *output {
+func addOut(cmd *cobra.Command, note string) *output {
 	out := &output{cmd: cmd}
-	cmd.Flags().Func("out", usage, func(path string) error {
+	cmd.Flags().Func("out", withNote("`file` to write", note), func(path string) error {
 		if path == "-" {
 			out.path = ""
 			return nil
@@ -89,12 +98,30 @@ func addOut(cmd *cobra.Command, usage string) *output {
 	return out
 }
 
+// toStdout is the note of an --out that may be left out.
+const toStdout = "(default: standard output)"
+
+// addOutFolder adds --out for a folder.
+func addOutFolder(cmd *cobra.Command, dir *string, note string) {
+	cmd.Flags().StringVar(dir, "out", "", withNote("`folder` to write", note))
+}
+
 // write replaces the file atomically, or hands write the unbuffered standard output.
 func (o *output) write(write func(io.Writer) error) error {
 	if o.path == "" {
 		return write(o.cmd.OutOrStdout())
 	}
 	return atomicfile.Write(o.path, write)
+}
+
+// addCount adds a flag that refuses numbers below 1.
+func addCount(cmd *cobra.Command, count *int, name, usage string) {
+	cmd.Flags().Func(name, usage, func(s string) (err error) {
+		if *count, err = strconv.Atoi(s); err != nil || *count < 1 {
+			return errors.New("give a whole number from 1 up")
+		}
+		return nil
+	})
 }
 
 func markRequired(cmd *cobra.Command, names ...string) {

@@ -17,10 +17,13 @@ func newImport() *cobra.Command {
 		Example: "  hf download Helsinki-NLP/opus-mt-de-en --local-dir opus-mt-de-en\n  godali import opus-mt-de-en --out base",
 		Args:    cobra.ExactArgs(1),
 	}
-	out, langs := cmd.Flags().String("out", "", "model `folder` to write"), addLangs(cmd, false)
+	var out string
+	addOutFolder(cmd, &out, "")
+	langs := addLangs(cmd, false)
 	markRequired(cmd, "out")
+	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return gonmt.Import(cmd.Context(), args[0], *out, *langs)
+		return gonmt.Import(cmd.Context(), args[0], out, *langs)
 	}
 	return cmd
 }

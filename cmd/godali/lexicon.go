@@ -20,15 +20,16 @@ func newLexicon() *cobra.Command {
 		Short: "Induce a lexicon from general sentence pairs and monolingual text",
 		Long: "Induce a lexicon from general sentence pairs and monolingual text.\n\n" +
 			"The output is source<TAB>target<TAB>score. It is what 'godali adapt --until lexicon' gives,\n" +
-			"which also keeps the stages, and so can carry on after a stop.",
-		Example: "  godali lexicon --langs de-en --train general/train --mono medical/mono --out medical.tsv",
+			"which also keeps the stages, and so can carry on after a stop.\n" +
+			"For a lexicon from two files of word vectors, see 'godali map' and 'godali csls'.\n\n" + corpusHelp,
+		Example: "  godali lexicon --langs de-en --train general/train --mono medical/mono --out lexicon.tsv",
 	}
 	o, flags := adapt.Options{Until: "lexicon"}, cmd.Flags()
-	flags.StringVar(&o.Train, "train", "", "out-of-domain `CORPUS`")
-	mono := flags.StringArray("mono", nil, "`PREFIX` of monolingual text (repeatable); the first needs both languages")
+	flags.StringVar(&o.Train, "train", "", meaning("train", "it is out of domain"))
+	mono := flags.StringArray("mono", nil, meaning("mono", "the first needs both languages (repeatable)"))
 	addLexiconFlags(cmd, &o)
-	flags.StringVar(&o.Method, "method", "dali", "`NAME` of the method: dali, dali-s or dali-u")
-	langs, text, device, seed, out := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, "`FILE` to write")
+	flags.StringVar(&o.Method, "method", "dali", meaning("method", "dali, dali-s or dali-u"))
+	langs, text, device, seed, out := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addOut(cmd, "")
 	markRequired(cmd, "train", "mono", "out")
 	cmd.RunE = func(cmd *cobra.Command, morePrefixes []string) error {
 		if !slices.Contains([]string{"dali", "dali-s", "dali-u"}, o.Method) {

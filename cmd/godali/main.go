@@ -71,6 +71,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetErr(stderr)
 	started := false
 	noteStart(root, &started)
+	addBuiltIns(root)
 
 	cmd, err := root.ExecuteContextC(progress.With(corpus.WithStdin(ctx, stdin), stderr))
 	if err == nil {
@@ -102,9 +103,10 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "godali",
 		Short: "Adapt a machine translation model to a new domain",
-		Long: "godali adapts a machine translation model to a new domain, using only monolingual text of that domain.\n" +
+		Long: "godali adapts a machine translation model to a new domain, with or without sentence pairs of it.\n" +
 			"Start with 'godali demo'.\n\n" +
 			"Exit status: 0 done, 1 failed, 2 bad flags or input, 75 stopped and resumable.",
+		Example:       "  godali demo --out demo\n  godali translate demo/model < demo/corpus/medical.test.de",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -55,7 +55,7 @@ func init() {
 	register(func() *cobra.Command {
 		cmd := &cobra.Command{Use: "probe", Args: cobra.NoArgs}
 		langs, text, threads, seed := addLangs(cmd, true), addText(cmd), addThreads(cmd), addSeed(cmd)
-		out := addOut(cmd, "result `file`")
+		out := addOut(cmd, toStdout)
 		tests := cmd.Flags().StringArray("test", nil, "")
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 			return out.write(func(w io.Writer) error {

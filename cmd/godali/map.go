@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -36,18 +34,21 @@ func newMap() *cobra.Command {
 		Use:   "map SRC TGT --out DIR",
 		Short: "Map one language's word vectors onto another's",
 		Long: "Map one language's word vectors onto another's.\n\n" +
-			"DIR gets both in one space, as src.vec and tgt.vec, the matrix as mapping.npy and any seed as seed.tsv.",
-		Example: "  godali map de.vec en.vec --seed-lexicon seed.tsv --out mapped\n  godali map de.vec en.vec --method self-learning --out mapped",
+			"SRC and TGT are .vec text, word2vec or fastText binary, or .npy, with the most frequent words first.\n" +
+			"DIR gets both in one space, as src.vec and tgt.vec, the matrix as mapping.npy and any seed as seed.tsv.\n" +
+			"'godali csls DIR' then draws the lexicon.",
+		Example: "  godali map de.vec en.vec --seed-lexicon seed.tsv --out mapped\n  godali map de.vec en.vec --method self-learning --max-vocab 200000 --out unseeded",
 		Args:    cobra.ExactArgs(2),
 	}
 	var o lexind.MapOptions
 	flags := cmd.Flags()
-	seedPath := flags.String("seed-lexicon", "", "`file` of known translations (default: for procrustes the words that are spelled alike, else none)")
-	flags.StringVar((*string)(&o.Method), "method", string(lexind.Procrustes), "`name` of the method: procrustes, adversarial or self-learning")
+	seedPath := flags.String("seed-lexicon", "", meaning("seed-lexicon", "(default: for procrustes the words that are spelled alike, else none)"))
+	flags.StringVar((*string)(&o.Method), "method", string(lexind.Procrustes), meaning("method", "procrustes, adversarial or self-learning"))
 	refinements := flags.Uint16("refinements", lexind.DefaultRefinements, "`rounds` of refinement after procrustes or adversarial")
 	addCount(cmd, &o.Attempts, "attempts", fmt.Sprintf("`number` of fresh starts of a method without a seed (default %d)", lexind.DefaultAttempts))
-	format := flags.String("format", "vec", "`kind` of the vector files: vec, or npy with word lists, which is much quicker")
-	dir := flags.String("out", "", "`folder` to write")
+	format := flags.String("format", "vec", meaning("format", "vec, or npy with word lists, which is much quicker"))
+	var dir string
+	addOutFolder(cmd, &dir, "")
 	maxVocab, text, device, randomSeed := addMaxVocab(cmd), addText(cmd), addDevice(cmd), addSeed(cmd)
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
@@ -68,7 +69,7 @@ func newMap() *cobra.Command {
 		if *format != "vec" && *format != "npy" {
 			return fault.Input("unknown format %q: use vec or npy", *format)
 		}
-		if err := checkMappingFolder(*dir, "."+*format, o, paths); err != nil {
+		if err := checkMappingFolder(dir, "."+*format, o, paths); err != nil {
 			return err
 		}
 		dev, err := device.open()
@@ -90,7 +91,7 @@ func newMap() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return writeMapping(*dir, "."+*format, mapping, o.Seed)
+		return writeMapping(dir, "."+*format, mapping, o.Seed)
 	}
 	return cmd
 }
@@ -149,18 +150,8 @@ func mappedFiles(dir string) []string {
 // addMaxVocab adds --max-vocab, which is 0 where it is not given.
 func addMaxVocab(cmd *cobra.Command) *int {
 	var words int
-	addCount(cmd, &words, "max-vocab", "read only this `number` of words from each file (default: all)")
+	addCount(cmd, &words, "max-vocab", meaning("max-vocab", "the first of each file (default: all)"))
 	return &words
-}
-
-// addCount adds a flag that refuses numbers below 1.
-func addCount(cmd *cobra.Command, count *int, name, usage string) {
-	cmd.Flags().Func(name, usage, func(s string) (err error) {
-		if *count, err = strconv.Atoi(s); err != nil || *count < 1 {
-			return errors.New("give a whole number from 1 up")
-		}
-		return nil
-	})
 }
 
 // readSpaces reads a source and a target file. It looks at the first row of both before it loads either.

@@ -16,7 +16,7 @@ import (
 // recipe for a new model, or for fine-tuning base unless that is empty.
 func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 	f := cmd.Flags()
-	preset := f.String("preset", "small", "`name` of the model's size and training recipe, which the flags marked * change: small, tiny, transformer, lstm or kyoto; or phrase, for a phrase-based model")
+	preset := f.String("preset", "small", meaning("preset", "small, tiny, transformer, lstm or kyoto, which the flags marked * change; or phrase, for a phrase-based model"))
 	var r gonmt.Recipe
 	overrides := []func(){
 		override(cmd, f.IntVar, &r.EncoderLayers, "encoder-layers", "layers of the encoder"),
@@ -30,12 +30,12 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		override(cmd, f.IntVar, &r.EncoderWidth, "encoder-width", "width of each direction of an LSTM's encoder"),
 		override(cmd, f.IntVar, &r.Attention, "attention-width", "width of an LSTM's attention"),
 		override(cmd, f.IntVar, &r.Readout, "readout-width", "width of an LSTM's last layer before the logits"),
-		override(cmd, f.BoolVar, &r.Maxout, "maxout", "make that layer a 2-maxout"),
+		override(cmd, f.BoolVar, &r.Maxout, "maxout", "make an LSTM's last layer before the logits a 2-maxout"),
 		override(cmd, f.BoolVar, &r.SeparateVocabularies, "separate-vocab", "give each language its own subwords and embeddings"),
-		override(cmd, f.IntVar, &r.VocabSize, "vocab-size", "subwords to learn"),
-		override(cmd, f.Int64Var, &r.Tokens, "train-tokens", "budget in target subwords; 0 trains until --patience runs out"),
-		override(cmd, f.IntVar, &r.BatchTokens, "batch-tokens", "target subwords a step, over all ranks"),
-		override(cmd, f.IntVar, &r.BatchSentences, "batch-sentences", "sentence pairs a step, over all ranks"),
+		override(cmd, f.IntVar, &r.VocabSize, "vocab-size", meaning("vocab-size", "")),
+		override(cmd, f.Int64Var, &r.Tokens, "train-tokens", meaning("train-tokens", "0 trains until --patience runs out")),
+		override(cmd, f.IntVar, &r.BatchTokens, "batch-tokens", "target subwords in a batch, over all ranks"),
+		override(cmd, f.IntVar, &r.BatchSentences, "batch-sentences", meaning("batch-sentences", "over all ranks")),
 		override(cmd, f.IntVar, &r.MaxLength, "max-length", "leave out pairs with more subwords on a side"),
 		override(cmd, f.IntVar, &r.Patience, "patience", "stop after this many validations without a new best; 0 never"),
 		override(cmd, f.StringVar, &r.StopOn, "stop-on", "what the best validation has: the lowest loss or the highest bleu"),
@@ -43,11 +43,11 @@ func addRecipe(cmd *cobra.Command) func(base string) (gonmt.Recipe, error) {
 		override(cmd, f.IntVar, &r.Average, "average", "keep the mean of the weights at this many last validations, unless --dev finds it worse"),
 		override(cmd, f.BoolVar, &r.Ensemble, "ensemble", "keep the best-loss, best-BLEU and last weights, to translate together"),
 		override(cmd, f.StringVar, &r.Freeze, "freeze", "tensors that do not change, such as embedding,encoder,decoder.0"),
-		override(cmd, f.IntVar, &r.Decoding.Beam, "beam", "the model's own beam width in translation"),
-		override(cmd, f.Float64Var, &r.Decoding.LengthCap, "length-cap", "the model's own limit on a translation's subwords for each of its source"),
+		override(cmd, f.IntVar, &r.Decoding.Beam, "beam", meaning("beam", "it becomes the model's own")),
+		override(cmd, f.Float64Var, &r.Decoding.LengthCap, "length-cap", meaning("length-cap", "it becomes the model's own")),
 		override(cmd, f.StringVar, &r.Optimizer, "optimizer", "muon or adam"),
-		override(cmd, f.Float64Var, &r.Rate, "learning-rate", "peak learning rate"),
-		override(cmd, f.StringVar, &r.Schedule, "schedule", "of the rate: linear, inverse-sqrt or constant"),
+		override(cmd, f.Float64Var, &r.Rate, "learning-rate", meaning("learning-rate", "")),
+		override(cmd, f.StringVar, &r.Schedule, "schedule", "course of the learning rate: linear, inverse-sqrt or constant"),
 		override(cmd, f.IntVar, &r.WarmupSteps, "warmup-steps", "steps in which an inverse-sqrt or constant rate rises"),
 		override(cmd, f.Float64Var, &r.L2, "l2", "L2 penalty on all weights, with adam"),
 		override(cmd, f.Float64Var, &r.Dropout, "dropout", "dropout rate"),

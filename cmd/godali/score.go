@@ -20,8 +20,8 @@ func newScore() *cobra.Command {
 		Short: "Score the translations on standard input with BLEU and chrF",
 		Long: "Score the translations on standard input with BLEU and chrF, as sacreBLEU 2.6.0 does.\n" +
 			"Each REF is a whole reference translation. Give raw text, not tokens or subwords.",
-		Example: "  godali score test.en --langs de-en < output.en\n" +
-			"  godali score test.en --baseline unadapted.en < adapted.en",
+		Example: "  godali score medical/test.en --langs de-en < after.en\n" +
+			"  godali score medical/test.en --baseline before.en < after.en",
 		Args: cobra.MinimumNArgs(1),
 	}
 	var opts metric.Options
@@ -29,8 +29,9 @@ func newScore() *cobra.Command {
 	flags.StringVar(&opts.Tokenize, "tokenize", "", "`name` of BLEU's tokeniser: 13a, intl, zh, char or none (default: by target language, else 13a)")
 	flags.BoolVar(&opts.Lowercase, "lowercase", false, "ignore case in both metrics")
 	confidence := flags.Bool("confidence", false, "add 95% confidence intervals")
-	baseline := flags.String("baseline", "", "`file` of another system's translations, to compare with by the paired bootstrap")
+	baseline := flags.String("baseline", "", meaning("baseline", "a file of its translations"))
 	langs, text, seed, asJSON := addLangs(cmd, false), addText(cmd), addSeed(cmd), addJSON(cmd)
+	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		paired := flags.Changed("baseline")
 		switch {

@@ -21,28 +21,31 @@ func newTrain() *cobra.Command {
 		Short: "Train a translation model, or fine-tune one",
 		Long: "Train a Transformer, an LSTM or a phrase-based model on sentence pairs, or fine-tune the model that --base names.\n" +
 			"With --dev, the weights that do best on it are kept. An interrupted run goes on when the same command is given again.\n" +
-			"Under srun or mpirun, the ranks share out each batch.",
-		Example: `  godali train --langs de-en --train data/train --dev data/dev --out model
-  godali train --langs de-en --train it/train --train news/train --domains it,news --weights 4,1 --dev it/dev --out model
-  mpirun -n 4 --bind-to none godali train --langs de-en --train data/train --batch-tokens 24000 --out model`,
+			"Under srun or mpirun, the ranks share out each batch.\n\n" + corpusHelp,
+		Example: `  godali train --langs de-en --train general/train --dev general/dev --out model
+  godali train --langs de-en --base model --train medical/train --dev medical/dev --out tuned
+  godali train --langs de-en --train medical/train --train general/train --domains medical,general --weights 4,1 --out model
+  mpirun -n 4 --bind-to none godali train --langs de-en --train general/train --batch-tokens 24000 --out model`,
 		Args: cobra.NoArgs,
 	}
 	var o gonmt.TrainOptions
 	f := cmd.Flags()
-	train := f.StringArray("train", nil, "`corpus` to learn from; may be repeated")
-	weights := f.Float64Slice("weights", nil, "how often a pass shows the pairs of each --train, such as 1,4 (default: once)")
-	dev := f.StringArray("dev", nil, "`corpus` to validate on; may be repeated, and the first picks the weights")
-	domains := f.StringSlice("domains", nil, "domain tag of each --train, such as it,news; an empty one is none (default: --domain)")
-	devDomains := f.StringSlice("dev-domains", nil, "domain tag of each --dev (default: --domain)")
-	f.StringVar(&o.Domain, "domain", "", "`tag` that the model translates with by default (default: the first of --domains, or else the base's)")
+	train := f.StringArray("train", nil, meaning("train", "(repeatable)"))
+	weights := f.Float64Slice("weights", nil, "`numbers` of times that a pass shows the pairs of each --train, such as 1,4 (default: once)")
+	f.Lookup("weights").DefValue = "" // or the help would end in (default [])
+	dev := f.StringArray("dev", nil, meaning("dev", "any after the first are only scored (repeatable)"))
+	domains := f.StringSlice("domains", nil, "domain `tags`, one for each --train, such as it,news; an empty one is none (default: --domain)")
+	devDomains := f.StringSlice("dev-domains", nil, "domain `tags`, one for each --dev (default: --domain)")
+	f.StringVar(&o.Domain, "domain", "", meaning("domain", "it becomes the model's own (default: the first of --domains, or else the base's)"))
 	logPath := f.String("log", "", "`file` to append the run's events to, as JSON lines")
-	f.StringVar(&o.Base, "base", "", "`model` to fine-tune")
-	f.StringVar(&o.Tokenizer, "tokenizer", "", "`file` from 'godali bpe learn' (default: learn subwords from --train)")
-	f.StringVar(&o.Out, "out", "", "model `folder` to write")
-	recipe, precision := addRecipe(cmd), addPrecision(cmd)
+	f.StringVar(&o.Base, "base", "", meaning("base", ""))
+	f.StringVar(&o.Tokenizer, "subwords", "", meaning("subwords", "a file from 'godali bpe learn' (default: learn them from --train)"))
+	addOutFolder(cmd, &o.Out, "")
+	alias(cmd, "tokenizer", "subwords")
+	recipe, precision := addRecipe(cmd), addPrecision(cmd, "")
 	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
 	markRequired(cmd, "train", "out")
-	cmd.MarkFlagsMutuallyExclusive("tokenizer", "vocab-size")
+	cmd.MarkFlagsMutuallyExclusive("subwords", "vocab-size")
 	runOnRanks(cmd, func(ranks *native.Ranks) (err error) {
 		ctx := cmd.Context()
 		device.ranks = ranks
@@ -119,8 +122,4 @@ func defaultDomain(domains []string, base string) (string, error) {
 	}
 	config, err := gonmt.ReadConfig(base)
 	return config.Domain, err
-}
-
-func addPrecision(cmd *cobra.Command) *string {
-	return cmd.Flags().String("precision", "auto", "of matrix products: auto (the device's fastest), fp32 or bf16")
 }

@@ -33,36 +33,38 @@ func newTranslate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "translate MODEL...",
 		Short: "Translate standard input, line by line, with a model or an ensemble",
-		Example: `  godali translate model < test.de > output.en
-  godali translate model --precision int8 --glossary terms.tsv < test.de
-  godali translate base tuned --n-best 5 < test.de > lists.jsonl
-  godali translate model --shards parts --shard 3/8 < big.de
+		Example: `  godali translate model < leaflet.de > leaflet.en
+  godali translate model --precision int8 --glossary terms.tsv < leaflet.de
+  godali translate model tuned --n-best 5 < leaflet.de > lists.jsonl
+  for i in 1 2 3; do godali translate model --shards parts --shard $i/3 < big.de; done
   godali translate model --shards parts --out big.en < big.de`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	f := cmd.Flags()
 	var o gonmt.TranslateOptions
-	f.IntVar(&o.Beam, "beam", 0, "beam `width`; 1 is greedy (default: the model's own, or 5)")
+	f.IntVar(&o.Beam, "beam", 0, meaning("beam", "(default: the model's own, or 5)"))
 	f.IntVar(&o.NBest, "n-best", 0, "write this `number` of translations of each line, with scores, as JSON lines")
 	penalty := f.Float64("length-penalty", 1, "rank by log probability over length to this `power`")
-	f.Float64Var(&o.LengthCap, "length-cap", 0, "most subwords of a translation, as a `ratio` of its source's (default: the model's own)")
-	f.IntVar(&o.Batch, "batch", 0, "most `sentences` to search at once (default: what suits the device)")
-	f.IntVar(&o.Window, "window", 0, "`lines` to read before answering them (default: 2048, or fewer if the input pauses)")
-	f.StringVar(&o.Domain, "domain", "", "`name` of the domain tag to translate with (default: the model's own)")
-	glossary := f.String("glossary", "", "`file` of source and target terms; a line with a source term gets its target term")
-	lexicon := f.String("lexicon", "", "`file` of word pairs, for the words that a phrase-based model does not know")
+	f.Float64Var(&o.LengthCap, "length-cap", 0, meaning("length-cap", "(default: the model's own)"))
+	f.IntVar(&o.Batch, "batch-sentences", 0, meaning("batch-sentences", "(default: what suits the device)"))
+	f.IntVar(&o.Window, "window-lines", 0, "`lines` to read before answering them (default: 2048, or fewer if the input pauses)")
+	f.StringVar(&o.Domain, "domain", "", meaning("domain", "(default: the model's own)"))
+	glossary := f.String("glossary", "", meaning("glossary", "a line with a source term gets its target term"))
+	lexicon := f.String("lexicon", "", meaning("lexicon", "for the words that a phrase-based model does not know"))
 	var load engine.LoadOptions
-	f.StringVar(&load.Precision, "precision", "auto", "`type` of the products: auto, fp32, bf16 or, on a CPU, int8")
-	asJSON := f.Bool("json", false, "write JSON lines with scores, as --n-best does")
+	f.StringVar(&load.Precision, "precision", "auto", meaning("precision", "a CPU also has int8, which is faster still"))
+	asJSON := f.Bool("json", false, meaning("json", "each line gets an object with scores, as with --n-best"))
 	text, device := addText(cmd), addDevice(cmd)
-	out := addOut(cmd, "`file` to write (default: standard output)")
+	out := addOut(cmd, toStdout)
+	alias(cmd, "batch", "batch-sentences")
+	alias(cmd, "window", "window-lines")
 	shards := addShards(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
 		if f.Changed("length-penalty") {
 			o.LengthPenalty = penalty
 		}
-		if err := cmp.Or(refuseZero(cmd, "beam", "n-best", "length-cap", "batch", "window"), o.Check(), shards.check(cmd)); err != nil {
+		if err := cmp.Or(refuseZero(cmd, "beam", "n-best", "length-cap", "batch-sentences", "window-lines"), o.Check(), shards.check(cmd)); err != nil {
 			return err
 		}
 		if f.Changed("glossary") {
@@ -161,7 +163,7 @@ func translationSettings(cmd *cobra.Command, models []string, o gonmt.TranslateO
 	settings := shard.Settings{
 		"command": "translate", "model files": shard.Digest(hashes), "--glossary": shard.Digest(o.Glossary), "--lexicon": shard.Digest(load.Lexicon),
 	}
-	for _, name := range []string{"beam", "n-best", "length-penalty", "length-cap", "batch", "domain", "precision", "json"} {
+	for _, name := range []string{"beam", "n-best", "length-penalty", "length-cap", "batch", "domain", "precision", "json"} { // as shards store them
 		settings["--"+name] = cmd.Flag(name).Value.String()
 	}
 	return settings, nil
