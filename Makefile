@@ -31,7 +31,7 @@ demo: deps
 	@$(MAKE) --no-print-directory build
 	bin/godali demo
 
-# The CUDA back end compiled for the CPU, to debug with; the tests build their own. See docs/emulator.md.
+# The CUDA back end compiled for the CPU, to debug with; the tests build their own. See docs/architecture.md.
 emulator:
 	$(RUN) cmake -S csrc/emulator -B build/emulator
 	$(RUN) cmake --build build/emulator --parallel 2
@@ -49,7 +49,7 @@ CHECKS ?= archive old-glibc demo test go-install module
 test-install: $(if $(filter archive old-glibc,$(CHECKS)),dist)
 	dist/check $(CHECKS)
 
-# These three are slow, and described in docs/inputs.md.
+# These three are slow, and described in docs/architecture.md.
 FUZZTIME ?= 2m
 # Tests that repeat the same calls until a model has learnt something.
 LEARNING := LearnsToTranslate|LearnTheDemoCorpus|FollowsPyTorch|HiddenRotation|DoNotConverge|ImproveOnASmallSeed|Helps
@@ -68,13 +68,13 @@ sanitize: deps
 race: deps
 	$(RUN) go test -race -timeout 1h -skip '$(LEARNING)' ./adapt/... ./cmd/... ./gonmt/... ./internal/... ./lexind/... ./native
 
-# Starts a Slurm of its own, which needs root or sudo; see docs/clusters.md.
+# Starts a Slurm of its own, which needs root or sudo; see docs/architecture.md.
 test-cluster: deps
 	.ci/cluster/run --install
 	@$(MAKE) --no-print-directory build mpi
 	.ci/cluster/run
 
-# Kills adapt on the demo's corpus 100 times; see docs/faults.md.
+# Kills adapt on the demo's corpus 100 times; see docs/architecture.md.
 .PHONY: test-kills
 test-kills: deps
 	$(RUN) go test ./cmd/godali -v -run InterruptedAdapt -kills 100

@@ -20,7 +20,7 @@ import (
 
 const sharedScratch = "scratch-"
 
-// An Experiment compares methods as a TOML file describes; docs/experiments.md gives its keys.
+// An Experiment compares methods as a TOML file describes; docs/adapt.md gives its keys.
 type Experiment struct {
 	File   string
 	Data   string // the folder from which the file's paths start; empty is the file's own

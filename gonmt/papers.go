@@ -1,7 +1,7 @@
 package gonmt
 
 // paperPresets are the models of Hu et al. (2019, table 8) and Chu et al. (2017, section 4.3). They have no
-// budget, and train until the dev loss stops falling. docs/models.md says which settings the papers leave open.
+// budget, and train until the dev loss stops falling. docs/training.md says which settings the papers leave open.
 var paperPresets = map[string]Recipe{
 	"transformer": {
 		Shape:     Shape{EncoderLayers: 6, DecoderLayers: 6, Width: 512, FeedForward: 2048, Heads: 8},

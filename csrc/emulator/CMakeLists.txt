@@ -1,4 +1,4 @@
-# Builds csrc/cuda with g++ against the emulator, as libgodali_emulator.so. See docs/emulator.md.
+# Builds csrc/cuda with g++ against the emulator, as libgodali_emulator.so. See docs/architecture.md.
 cmake_minimum_required(VERSION 3.18)
 project(godali_emulator CXX)
 

@@ -1,4 +1,4 @@
-// Package emulator_test runs the CUDA back end under the emulator. See docs/emulator.md.
+// Package emulator_test runs the CUDA back end under the emulator. See docs/architecture.md.
 package emulator_test
 
 import (
