@@ -12,20 +12,21 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// newMirror serves a small archive as version v1 of any corpus, and returns its address.
+// newMirror serves a small archive as any corpus, but for A/v2, which is no archive, and A/v3, which it lacks. It returns its address.
 func newMirror(t *testing.T) string {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/{corpus}/v1/moses/de-en.txt.zip", func(w http.ResponseWriter, _ *http.Request) {
-		archive := zip.NewWriter(w)
-		for _, lang := range []string{"de", "en"} {
-			side, _ := archive.Create("A.de-en." + lang)
+	mux.HandleFunc("/{corpus}/{version}/moses/{archive}", func(w http.ResponseWriter, r *http.Request) {
+		pair, archive := strings.TrimSuffix(r.PathValue("archive"), ".txt.zip"), zip.NewWriter(w)
+		for lang := range strings.SplitSeq(pair, "-") {
+			side, _ := archive.Create("A." + pair + "." + lang)
 			for i := range 10 {
 				_, _ = fmt.Fprintln(side, lang, i)
 			}
 		}
 		_ = archive.Close()
 	})
-	mux.HandleFunc("/OPUS-A/v2/", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>") })
+	mux.HandleFunc("/OPUS-A/v2/moses/{archive}", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>") })
+	mux.HandleFunc("/OPUS-A/v3/moses/{archive}", http.NotFound)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	return server.URL

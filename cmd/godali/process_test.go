@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,6 +25,9 @@ import (
 const asProgram = "GODALI_TEST_AS_PROGRAM"
 
 func TestMain(m *testing.M) {
+	if os.Getenv(asShown) != "" {
+		os.Exit(run(context.Background(), shrink(os.Args[1:]), os.Stdin, os.Stdout, os.Stderr))
+	}
 	if os.Getenv(asProgram) != "" {
 		resume.Every = 20 * time.Millisecond
 		if timeout, err := time.ParseDuration(os.Getenv(asProgram)); err == nil {
