@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func TestASecondRunOnAFolderIsRefused(t *testing.T) {
 	second := first
 	first.Train = func(yield func([2]string, error) bool) {
 		_, err := trainPhrases(t.Context(), second, 1)
-		assert.ErrorIs(t, err, fault.ErrInput)
+		require.ErrorIs(t, err, fault.ErrInput)
 		pairs(yield)
 	}
 	for _, o := range []gonmt.TrainOptions{first, second} {
@@ -54,6 +55,9 @@ func TestASecondRunOnAFolderIsRefused(t *testing.T) {
 		require.NoError(t, err)
 		assert.NoDirExists(t, o.Out+gonmt.CheckpointsSuffix)
 	}
+	require.NoError(t, os.WriteFile(second.Out+gonmt.CheckpointsSuffix, nil, 0o600))
+	_, err := trainPhrases(t.Context(), second, 1)
+	assert.NoError(t, err, "where no lock can be made")
 }
 
 func TestMissingPairsAreRefused(t *testing.T) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
@@ -43,11 +44,12 @@ func trainPhrases(ctx context.Context, o gonmt.TrainOptions, threads int) (Summa
 	if err = cmp.Or(err, phrase.CheckDestination(o.Out)); err != nil {
 		return Summary{}, err
 	}
-	_, release, err := atomicfile.Claim(ctx, o.Out, gonmt.CheckpointsSuffix)
-	if err != nil {
+	// There are no checkpoints to keep, so the folder may be a mount point with no room beside it.
+	if _, release, err := atomicfile.Claim(ctx, o.Out, gonmt.CheckpointsSuffix); err == nil {
+		defer release()
+	} else if errors.Is(err, atomicfile.ErrClaimed) {
 		return Summary{}, err
 	}
-	defer release()
 	m, err := phrase.Train(ctx, phrase.TrainOptions{
 		Langs: o.Langs, Train: joined(o.Train, o.Mix), Dev: joined(o.Dev, o.DevMix), Beam: beam, Seed: o.Seed, Threads: threads,
 	})

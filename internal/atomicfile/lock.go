@@ -30,6 +30,9 @@ func TryLock(ctx context.Context, path string) (lock *flock.Flock, locked bool, 
 	return lock, locked, nil
 }
 
+// ErrClaimed is the error of [Claim] where another run has the lock.
+var ErrClaimed = errors.New("another run is writing")
+
 // Claim locks, for a run that is to write path, the folder whose name is that path and a suffix. The run may keep its work there.
 // Release removes the folder if it is empty.
 func Claim(ctx context.Context, path, suffix string) (dir string, release func(), err error) {
@@ -41,7 +44,7 @@ func Claim(ctx context.Context, path, suffix string) (dir string, release func()
 	if err != nil {
 		return "", nil, err
 	} else if !locked {
-		return "", nil, fault.Input("another run is writing %s", path)
+		return "", nil, fault.Input("%w %s", ErrClaimed, path)
 	}
 	Sweep(dir)
 	return dir, func() { _ = errors.Join(os.Remove(lock.Path()), lock.Unlock(), os.Remove(dir)) }, nil // what is not tidied does no harm
