@@ -26,7 +26,7 @@ make() {
 
 # go downloads modules and compiles. The packages and the tests that it names must exist.
 go() {
-	local word package= previous=
+	local word package="" previous=""
 	for word; do
 		case $previous,$word in
 		*,./...) ;;
@@ -50,7 +50,7 @@ python3() { python "$@"; }
 pip() { in_repository "${*: -1}"; }
 
 # The repository's scripts need root, a card or large corpora. They must exist.
-for script in "$REPOSITORY"/{bench/*.sh,.ci/*,.ci/*/run}; do
+for script in "$REPOSITORY"/{bench/*.sh,.ci/*,.ci/*/run,dist/*}; do
 	eval "${script#"$REPOSITORY"/}() { :; }"
 done
 
