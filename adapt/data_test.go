@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/godali/godali/gonmt"
+	"github.com/godali/godali/internal/analysis"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/seq"
@@ -40,7 +41,7 @@ func TestWordForWord(t *testing.T) {
 		"2005 2004", "0,5 0.5", "! .", ", and"))
 	require.NoError(t, err)
 	words := sourceChoices(lexicon, nil)
-	require.NoError(t, respell(words, seq.Of("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich")))
+	require.NoError(t, respell(seq.Of("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"), words))
 	d := dictionary{words: words, terms: glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{
 		"The Doctors Without Borders, without the doctors": "Die Ärzte ohne Grenzen, ohne die Ärzte",
@@ -60,14 +61,36 @@ func TestChoicesFollowTheDomainsSourceText(t *testing.T) {
 	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", seq.Of(
 		"droge drug 1", "arznei drug 1", "mittel means 1", "mittel drug 0.9", "pille drug 0.5", "rauschgift drug 0.9"))
 	require.NoError(t, err)
-	uses, err := countWords(lexicon, seq.Of(strings.Repeat("Arznei Mittel Pille ", 16)))
+	uses, err := analysis.CountWords(t.Context(), seq.Of(strings.Repeat("Arznei Mittel Pille ", 16)))
 	require.NoError(t, err)
 	d, drawn := dictionary{words: sourceChoices(lexicon, uses), random: rand.New(rand.NewPCG(1, 0))}, map[string]float64{}
 	for range 10_500 {
-		source, _ := d.lookUp("Drug")
+		source, _ := d.words.draw("Drug", d.random)
 		drawn[source]++
 	}
 	assert.InDeltaMapValues(t, map[string]float64{"droge": 500, "arznei": 8000, "pille": 2000}, drawn, 120)
+}
+
+func TestCompoundsAndDoubtfulRows(t *testing.T) {
+	lexicon, err := lexind.ReadLexicon(t.Context(), "lexicon", seq.Of(
+		"niere kidney 0.5", "niere renal 0.2", "funktion function 0.5", "leber liver 0.5", "azopt evra 0.02"))
+	require.NoError(t, err)
+	text := seq.Of("Die Nierenfunktion, die Niere, die Leber und die Funktion von AZOPT")
+	uses, err := analysis.CountWords(t.Context(), text)
+	require.NoError(t, err)
+	d := dictionary{
+		words: sourceChoices(lexicon, uses), compounds: compoundChoices(lexicon, uses),
+		terms: glossary.New(nil, glossary.Target), random: rand.New(rand.NewPCG(1, 0)),
+	}
+	d.words.dropDoubtful(lexicon)
+	require.NoError(t, respell(text, d.words, d.compounds))
+	drawn := map[string]float64{}
+	for range 1000 {
+		source, words, translated := d.wordForWord("Evra: renal function, liver function")
+		drawn[source]++
+		require.Equal(t, []int{5, 4}, []int{words, translated})
+	}
+	assert.InDeltaMapValues(t, map[string]float64{"Evra: Nierenfunktion, Leber Funktion": 800, "Evra: Niere Funktion, Leber Funktion": 200}, drawn, 40)
 }
 
 func numberedPart(name string, n int) part {

@@ -1,45 +1,28 @@
 package adapt
 
 import (
-	"math"
 	"math/rand/v2"
-	"sort"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
 	"github.com/godali/godali/internal/token"
-	"github.com/godali/godali/lexind"
 )
+
+// compoundShare of the word pairs that have a compound become it.
+const compoundShare = 0.8
 
 // A dictionary says what the target language's words and terms become.
 type dictionary struct {
-	words    map[string][]choice // by case-folded word
-	random   *rand.Rand          // draws among several choices
-	terms    *glossary.Glossary
-	splitter splitter // of the target language
+	words     choices
+	compounds choices // by two words and a space
+	random    *rand.Rand
+	terms     *glossary.Glossary
+	splitter  splitter // of the target language
 	// keepSpaces is for text that the user cut into words, with spaces that its script does not have.
 	keepSpaces bool
-}
-
-// A choice is a source word in its usual spelling.
-type choice struct {
-	word string
-	upTo float64 // the sum of its weight and those before it
-}
-
-func (d dictionary) lookUp(target string) (source string, known bool) {
-	choices, i := d.words[token.Fold(target)], 0
-	if len(choices) == 0 {
-		return target, false
-	}
-	if len(choices) > 1 {
-		x := d.random.Float64() * choices[len(choices)-1].upTo
-		i = sort.Search(len(choices)-1, func(i int) bool { return choices[i].upTo > x })
-	}
-	return choices[i].word, true
 }
 
 // A draft is a source sentence in the making, with the number of target words so far, and of those translated.
@@ -89,14 +72,22 @@ func (d dictionary) wordForWord(sentence string) (source string, words, translat
 }
 
 func (d dictionary) addWords(b *draft, text string) {
-	for t := range d.splitter.Tokens(text) {
-		out, known := d.lookUp(t.Text)
+	tokens := slices.Collect(d.splitter.Tokens(text))
+	for i := 0; i < len(tokens); i++ {
+		t, n, table := tokens[i], 1, d.words
+		if len(d.compounds) > 0 && i+1 < len(tokens) {
+			if both := t.Text + " " + tokens[i+1].Text; d.compounds[token.Fold(both)] != nil && d.random.Float64() < compoundShare {
+				t.Text, n, table = both, 2, d.compounds
+				i++
+			}
+		}
+		out, known := table.draw(t.Text, d.random)
 		if isWord(t.Text) {
 			if known {
 				out = capitaliseLike(t.Text, out, b.words == 0)
-				b.translated++
+				b.translated += n
 			}
-			b.words++
+			b.words += n
 		}
 		d.add(b, t.Space, piece{t.Text, out})
 	}
@@ -119,105 +110,3 @@ func capitaliseLike(target, source string, first bool) string {
 }
 
 func isWord(t string) bool { return t != "" && !token.IsPunct(t) && !token.IsNumber(t) }
-
-// bestByTarget takes each target word's highest-scoring row, the first among equals.
-// It ignores rows that would change a number or a punctuation mark.
-func bestByTarget(lexicon lexind.Lexicon) map[string]lexind.Entry {
-	best := map[string]lexind.Entry{}
-	for _, e := range lexicon {
-		if old, ok := best[e.Target]; (!ok || e.Score > old.Score) && mayTranslate(e.Source, e.Target) {
-			best[e.Target] = e
-		}
-	}
-	return best
-}
-
-// sourceChoices gives each target word its best source word. Given the uses of words in the domain's source text, it adds
-// every used word whose own best translation is that target. The pseudo pairs then show the forms and synonyms that the domain has.
-func sourceChoices(lexicon lexind.Lexicon, uses map[string]*int) map[string][]choice {
-	best, bestOfSource, words := bestByTarget(lexicon), bestByTarget(inverted(lexicon)), map[string][]choice{}
-	for _, e := range lexicon {
-		weight := 0.0
-		if n := uses[e.Source]; n != nil && bestOfSource[e.Source].Source == e.Target && mayTranslate(e.Source, e.Target) {
-			weight = math.Pow(float64(*n), 0.75)
-		}
-		if weight == 0 && e != best[e.Target] {
-			continue
-		}
-		c, others := choice{e.Source, max(weight, 0.5) * float64(e.Score) * float64(e.Score)}, words[e.Target]
-		if len(others) > 0 {
-			c.upTo += others[len(others)-1].upTo
-		}
-		words[e.Target] = append(others, c)
-	}
-	return words
-}
-
-// respell spells each choice as sourceText mostly does.
-func respell(words map[string][]choice, sourceText corpus.Lines) error {
-	spellings := map[string]spellingCounts{}
-	for _, choices := range words {
-		for _, c := range choices {
-			spellings[c.word] = nil
-		}
-	}
-	err := countSpellings(spellings, sourceText)
-	for _, choices := range words {
-		for i, c := range choices {
-			choices[i].word = spellings[c.word].usual(c.word)
-		}
-	}
-	return err
-}
-
-func mayTranslate(source, target string) bool {
-	if isWord(target) {
-		return strings.ContainsFunc(source, unicode.IsLetter)
-	}
-	noSeparators := strings.NewReplacer(".", "", ",", "")
-	return token.IsNumber(target) && noSeparators.Replace(source) == noSeparators.Replace(target)
-}
-
-// spellingCounts count the written forms of one word inside sentences.
-type spellingCounts map[string]*int64
-
-// countSpellings fills in the counts of the words that are keys of spellings.
-// A word that opens a line or a sentence says nothing about its own capital, and is left out.
-func countSpellings(spellings map[string]spellingCounts, text corpus.Lines) error {
-	for line, err := range text {
-		if err != nil {
-			return err
-		}
-		inside := false
-		for t := range token.Split(line) {
-			if !isWord(t.Text) {
-				inside = inside && t.Text != "." && t.Text != "!" && t.Text != "?"
-				continue
-			}
-			folded := token.Fold(t.Text)
-			if counts, wanted := spellings[folded]; wanted && inside {
-				if counts == nil {
-					counts = spellingCounts{}
-					spellings[strings.Clone(folded)] = counts
-				}
-				if counts[t.Text] == nil {
-					counts[strings.Clone(t.Text)] = new(int64)
-				}
-				*counts[t.Text]++
-			}
-			inside = true
-		}
-	}
-	return nil
-}
-
-// usual returns the commonest form; lower case wins a tie.
-func (c spellingCounts) usual(fallback string) string {
-	best, most := fallback, int64(0)
-	for form, n := range c {
-		if *n > most || *n == most && form > best {
-			best, most = form, *n
-		}
-	}
-	return best
-}

@@ -90,24 +90,3 @@ func folded(lexicon lexind.Lexicon) lexind.Lexicon {
 	}
 	return lexicon
 }
-
-// countWords counts how often each word of the lexicon, in either column, occurs in a text.
-func countWords(lexicon lexind.Lexicon, text corpus.Lines) (map[string]*int, error) {
-	counts := map[string]*int{}
-	for _, e := range lexicon {
-		counts[e.Source], counts[e.Target] = new(int), new(int)
-	}
-	var words []string
-	for line, err := range text {
-		if err != nil {
-			return nil, err
-		}
-		words = token.Words(words[:0], line)
-		for _, word := range words {
-			if n := counts[word]; n != nil {
-				*n++
-			}
-		}
-	}
-	return counts, nil
-}

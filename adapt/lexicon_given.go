@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/godali/godali/internal/analysis"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
@@ -57,14 +58,14 @@ func (r *run) copyLexicon(ctx context.Context, path string) (artifact, error) {
 }
 
 func (r *run) checkCoverage(ctx context.Context, lexicon lexind.Lexicon) error {
-	counts, err := countWords(lexicon, r.readWords(ctx, 1, r.in.target))
+	counts, err := analysis.CountWords(ctx, r.readWords(ctx, 1, r.in.target))
 	if err != nil {
 		return err
 	}
 	var usable, swapped, phrases int
 	for _, e := range lexicon {
-		usable += min(*counts[e.Target], 1)
-		swapped += min(*counts[e.Source], 1)
+		usable += int(min(counts[e.Target], 1))
+		swapped += int(min(counts[e.Source], 1))
 		if isPhrase(e.Target) {
 			phrases++
 		}

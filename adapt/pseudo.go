@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godali/godali/internal/analysis"
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/glossary"
@@ -97,14 +98,14 @@ func (r *run) wordForWord(ctx context.Context, lexicon *artifact) (c pseudoCorpu
 		inputs = append(inputs, "inverted")
 	}
 	c.Files, err = r.do(ctx, stage{
-		name: "pseudo", version: 1, inputs: inputs, outputs: r.pseudoNames(),
+		name: "pseudo", version: 2, inputs: inputs, outputs: r.pseudoNames(),
 		build: func(dir string, report *Stage) error {
 			d := dictionary{
 				terms: glossary.New(r.glossary.Pairs(), glossary.Target), splitter: r.splitters[1], keepSpaces: r.Tokenized,
 				random: rand.New(rand.NewPCG(r.Seed, 0)),
 			}
 			if lexicon != nil {
-				if d.words, err = r.readChoices(ctx, *lexicon, varied); err != nil {
+				if d.words, d.compounds, err = r.readChoices(ctx, *lexicon, varied); err != nil {
 					return err
 				}
 			}
@@ -117,22 +118,26 @@ func (r *run) wordForWord(ctx context.Context, lexicon *artifact) (c pseudoCorpu
 	return c, err
 }
 
-func (r *run) readChoices(ctx context.Context, file artifact, varied bool) (map[string][]choice, error) {
+func (r *run) readChoices(ctx context.Context, file artifact, varied bool) (words, compounds choices, _ error) {
 	lexicon, err := readLexicon(ctx, file.path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if r.mirrored {
 		lexicon = inverted(lexicon)
 	}
-	var uses map[string]*int
+	var uses analysis.Vocabulary
 	if varied {
-		if uses, err = countWords(lexicon, r.readWords(ctx, 0, r.in.source)); err != nil {
-			return nil, err
+		if uses, err = analysis.CountWords(ctx, r.readWords(ctx, 0, r.in.source)); err != nil {
+			return nil, nil, err
 		}
 	}
-	words := sourceChoices(lexicon, uses)
-	return words, respell(words, r.readWords(ctx, 0, r.in.side(0)...))
+	words = sourceChoices(lexicon, uses)
+	if varied && !r.mirrored { // the lexicon's rows are ranked for this direction
+		words.dropDoubtful(lexicon)
+		compounds = compoundChoices(lexicon, uses)
+	}
+	return words, compounds, respell(r.readWords(ctx, 0, r.in.side(0)...), words, compounds)
 }
 
 // writePairs has write fill the two files of a pseudo corpus.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/godali/godali/internal/analysis"
 )
 
 // reportLexicon picks the rows that the report shows.
@@ -24,23 +26,23 @@ func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err
 	if err != nil {
 		return nil, err
 	}
-	var counts [2]map[string]*int
+	var counts [2]analysis.Vocabulary
 	texts := [2][]text{{r.in.target}}
 	if r.in.train != nil {
 		texts[1] = r.in.train.Sides[1:]
 	}
 	for i, t := range texts {
-		if counts[i], err = countWords(lexicon, r.readWords(ctx, 1, t...)); err != nil {
+		if counts[i], err = analysis.CountWords(ctx, r.readWords(ctx, 1, t...)); err != nil {
 			return nil, err
 		}
 	}
 	best := bestByTarget(lexicon)
 	for _, e := range lexicon {
-		if n := *counts[0][e.Target]; n > 0 && e == best[e.Target] && e.Source != e.Target && isWord(e.Target) {
+		if n := int(counts[0][e.Target]); n > 0 && e == best[e.Target] && e.Source != e.Target && isWord(e.Target) {
 			terms = append(terms, Term{Source: e.Source, Target: e.Target, Score: e.Score, Count: n})
 		}
 	}
-	typicality := func(t Term) float64 { return float64(t.Count) / float64(*counts[1][t.Target]+1) }
+	typicality := func(t Term) float64 { return float64(t.Count) / float64(counts[1][t.Target]+1) }
 	slices.SortStableFunc(terms, func(a, b Term) int { return cmp.Compare(typicality(b), typicality(a)) })
 	return slices.Clone(terms[:min(len(terms), maxPageTerms)]), nil
 }
