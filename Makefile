@@ -87,6 +87,16 @@ lint:
 	shellcheck -x $(SCRIPTS)
 	cd bench && ruff check && ruff format --check && mypy
 
+# Times each feature beside its peers; see docs/benchmarks.md for DATA, MODEL, ROWS and FLAGS.
+PEERS ?= .deps/bench
+.PHONY: bench
+bench: deps
+	@$(MAKE) --no-print-directory build
+	$(RUN) go build -o bin/godali-api ./bench/api
+	$(RUN) bench/peers.sh "$(PEERS)"
+	set -f; PATH="$(abspath $(PEERS))/bin:$$PATH" PYTHONPATH=bench "$(PEERS)/venv/bin/python" -m harness \
+		$(if $(DATA),--data "$(DATA)") $(if $(MODEL),--model "$(MODEL)") $(FLAGS) $(ROWS)
+
 # Packs what bench/gpu.sh needs on a machine without Go or oneDNN.
 .PHONY: gpu-bundle
 gpu-bundle:

@@ -12,8 +12,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from torch_model import make_side
-from train import build, zip_sides
+from harness.peers.training import build, zip_sides
+from harness.peers.transformer import make_side
 
 Weights = dict[str, Tensor]
 LAYER_NAMES = {
@@ -32,13 +32,13 @@ LAYER_NAMES = {
 
 
 def transformer_weights(ours: Weights) -> Weights:
-    """Rename godali's tensors for torch_model."""
+    """Rename godali's tensors for PyTorch's Transformer."""
     pattern = "|".join(map(re.escape, LAYER_NAMES))
     return {re.sub(pattern, lambda found: LAYER_NAMES[found[0]], name): x for name, x in ours.items()}
 
 
 def recurrent_weights(ours: Weights, encoder_layers: int, decoder_layers: int) -> Weights:
-    """Rename and join godali's tensors for torch_lstm."""
+    """Rename and join godali's tensors for PyTorch's LSTM."""
     theirs = {name: ours[name] for name in ("embedding.weight", "output.weight", "output.bias")}
     theirs["source_embedding.weight"] = ours.get("source_embedding.weight", ours["embedding.weight"])
     theirs["query.weight"] = ours["decoder.attention.query.weight"]

@@ -15,7 +15,7 @@ ldd "$bundle/bin/godali" | awk '$2 == "=>" && $1 !~ /^(ld-|lib(c|m|dl|rt|pthread
 	while read -r name path; do cp -L "$path" "$bundle/bin/lib/$name"; done
 cp -R CMakeLists.txt csrc "$bundle"
 rm -rf "$bundle/csrc/cpu" "$bundle/csrc/emulator"
-cp bench/gpu.sh bench/*.py "$bundle/bench"
+cp -R bench/gpu.sh bench/harness "$bundle/bench"
 
 tar -C build -czf "$bundle.tar.gz" godali-gpu
 size=$(wc -c <"$bundle.tar.gz")

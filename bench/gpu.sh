@@ -2,7 +2,7 @@
 # Usage: bench/gpu.sh [STEP...]
 #
 # Builds the CUDA library, checks it on the card and times it beside PyTorch, in under 8 minutes.
-# It needs bin/godali, nvcc, CMake and PyTorch; `make gpu-bundle` packs it for a machine without Go or oneDNN.
+# It needs bin/godali, nvcc, CMake, PyTorch and NumPy; `make gpu-bundle` packs it for a machine without Go or oneDNN.
 # A step that fails or runs out of time does not stop the rest. Exit status 1 means that one did.
 #
 #   RESULTS  the folder for log.txt, steps.txt, figures.txt and bench.json (default: runs/gpu)
@@ -22,13 +22,9 @@ total_limit=465
 declare -A limits=([build]=150 [doctor]=90 [sanitize]=75 [demo]=40 [bench]=80 [train]=90 [csls]=70 [lstm]=70 [compile]=400)
 
 if [ "$DEVICE" = cuda ]; then
-	cases=all words=200000 bench=()
-	training=("--shape=6,6,512,2048,8" --vocab-size=32000 --generate=40000 --batch-tokens=25000 --steps=200 --warmup=45 --limit=10 --precisions=bf16)
-	lstm=(--generate=40000 --steps=200 --warmup=10 --limit=10 --precisions=bf16)
+	cases=all scale=1 bench=()
 else
-	cases=quick words=1000 bench=(csls train decode --model=tiny --words=1000 --samples=1)
-	training=("--shape=1,1,32,64,2" --vocab-size=500 --generate=300 --batch-tokens=200 --steps=3 --warmup=1 --precisions=fp32)
-	lstm=(--vocab-size=500 --generate=100 --steps=2 --warmup=1 --precisions=fp32 --layouts=packed)
+	cases=quick scale=0.005 bench=(csls train decode --model=tiny --words=1000 --samples=1)
 fi
 
 figures() { tee -a "$RESULTS/figures.txt"; }
@@ -69,15 +65,19 @@ step_bench() {
 		awk -v figures="$RESULTS/figures.txt" '{ print } /^(benchmark|peak|csls|train|decode)/ { print >>figures }'
 }
 
-step_train() { "$PYTHON" "$root/bench/train.py" --device="$DEVICE" "${training[@]}" --optimizers=adam | figures; }
-
-step_csls() { "$PYTHON" "$root/bench/torch_csls.py" --device="$DEVICE" --words="$words" | figures; }
-
-step_lstm() { "$PYTHON" "$root/bench/train.py" --device="$DEVICE" --presets=lstm "${lstm[@]}" --optimizers=adam | figures; }
-
-step_compile() {
-	"$PYTHON" "$root/bench/train.py" --device="$DEVICE" "${training[@]}" --optimizers=adam --compile --layouts=padded | figures
+# Usage: compare ROW
+compare() {
+	PYTHONPATH=$root/bench "$PYTHON" -m harness "card/$1" --again --device="$DEVICE" --scale="$scale" \
+		--threads="$(nproc)" --out="$RESULTS/harness" | figures
 }
+
+step_train() { compare train; }
+
+step_csls() { compare csls; }
+
+step_lstm() { compare lstm; }
+
+step_compile() { compare compile; }
 
 if [ "${1:-}" = --step ]; then # how timeout runs one
 	"step_$2"

@@ -24,11 +24,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from torch_model import BOS, EOS, PAD, Shape, Side, Transformer, make_side
-from train import KEEP_MEMORY, MAX_LENGTH, Pair, encode, sorted_batches, usable_pairs, zip_sides
+from harness.bench import KEEP_MEMORY
+from harness.peers.training import Pair, encode, sorted_batches, usable_pairs, zip_sides
+from harness.peers.transformer import BOS, EOS, PAD, Shape, Side, Transformer, make_side
 
 SHAPE, VOCABULARY, BATCH_TOKENS, RATE, WARMUP = Shape(3, 3, 256, 1024, 4), 8000, 2500, 0.002, 0.1
-CHECKPOINT_SECONDS = 120
+MAX_LENGTH, CHECKPOINT_SECONDS = 128, 120
 Run = dict[str, Any]
 
 
@@ -63,7 +64,8 @@ class Workspace:
 
     def encode(self, name: str) -> list[list[list[int]]]:
         """Return a corpus's sources and targets."""
-        return [encode(self.godali, self.tokenizer, path, self.ids) for path in self.files(name)]
+        sides = (self.call("bpe", "apply", self.tokenizer, text=path.read_bytes()) for path in self.files(name))
+        return [encode(pieces, self.ids) for pieces in sides]
 
     def decode(self, sentences: list[list[int]]) -> bytes:
         """Return the text of sentences."""
@@ -134,7 +136,7 @@ def run_torch(args: argparse.Namespace, work: Workspace) -> Run:
     """Train by the reference recipe, or go on from its checkpoint, and score the model."""
     torch.set_num_threads(args.threads)
     torch.manual_seed(1)
-    pairs, dev = usable_pairs(*work.encode("train")), usable_pairs(*work.encode("dev"))
+    pairs, dev = (usable_pairs(work.encode(name), MAX_LENGTH) for name in ("train", "dev"))
     model = Transformer(SHAPE, VOCABULARY)
     optimiser = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98), fused=True)
     autocast = torch.autocast("cpu", torch.bfloat16, enabled=args.precision == "bf16")

@@ -105,7 +105,7 @@ func TestShownCommands(t *testing.T) {
 
 	for script, cause := range map[string]string{
 		"frobnicate": "unclassified program", "/absent/tool": "unclassified path", "make absent": "matches", "go test ./absent": "has no",
-		"python bench/csls.py --absent": "matches", "godali csls mapped --absent": "unknown flag", "godali score absent.en": "absent.en",
+		"python bench/reference.py --absent": "matches", "godali csls mapped --absent": "unknown flag", "godali score absent.en": "absent.en",
 		`id=$(sbatch --wrap "godali absent")`: "unknown command",
 	} {
 		assert.ErrorContains(t, s.run(t, script), cause, "%s must fail", script)

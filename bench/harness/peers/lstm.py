@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from torch_model import PAD, Side
+from harness.peers.transformer import PAD, Side
 
 
 def id_grid(side: Side) -> Tensor:
