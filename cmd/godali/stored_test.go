@@ -113,7 +113,13 @@ func TestStoredRunIsReused(t *testing.T) {
 	before := decoded[adapt.Report](t, textOf(t, "run-v1/report.json"))
 	got := runLine(t, storedRun, "--json")
 	after := decoded[adapt.Report](t, got.stdout)
-	assert.NotContains(t, got.stderr, "] started", "a stage has another key, so users would wait for it again")
+	var remade []string
+	for _, stage := range after.Stages {
+		if !stage.Reused {
+			remade = append(remade, stage.Name)
+		}
+	}
+	assert.Equal(t, []string{"pseudo"}, remade, "users wait again for a stage whose key has changed: list it here if that is meant")
 	assert.NotContains(t, got.stderr, "has changed")
 	require.NotEmpty(t, before.Tests)
 	assert.Equal(t, before.Tests, after.Tests)
