@@ -2,7 +2,7 @@
 RUN := .ci/with-deps
 STRICT_CXXFLAGS := -O2 -g -Wall -Wextra -Werror
 NATIVE_SOURCES = $(shell find csrc -name '*.h' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-SCRIPTS = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci dist) $(wildcard bench/*.sh)
+SCRIPTS = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci dist cmd/godali/testdata/*.sh) $(wildcard bench/*.sh)
 
 .PHONY: build cuda mpi nccl deps demo emulator test test-cluster fuzz sanitize race lint clean
 
