@@ -13,10 +13,11 @@ pip() { venv/bin/python -m pip --disable-pip-version-check --quiet "$@"; }
 
 if ! cmp -s "$requirements" installed.txt; then
 	complete=true
-	while read -r requirement; do
+	wanted=$(cat "$requirements")
+	for requirement in $wanted; do
 		# Built from source, fastText is tuned for the machine.
-		pip install --no-binary fasttext --constraint "$requirements" "$requirement" </dev/null || complete=false
-	done <"$requirements"
+		pip install --no-binary fasttext --constraint "$requirements" "$requirement" || complete=false
+	done
 	if $complete; then cp "$requirements" installed.txt; fi
 fi
 
