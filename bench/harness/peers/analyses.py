@@ -21,14 +21,14 @@ def sentences(path: str, pattern: str = WORD) -> pl.LazyFrame:
     return pl.scan_lines(path).with_row_index("number").with_columns(word=words)
 
 
-def running(path: str, pattern: str = WORD) -> pl.LazyFrame:
+def running(path: str) -> pl.LazyFrame:
     """Return a row for each word of a text."""
-    return sentences(path, pattern).select("number", "word").explode("word").drop_nulls()
+    return sentences(path).select("number", "word").explode("word").drop_nulls()
 
 
-def vocabulary(path: str, pattern: str = WORD) -> pl.DataFrame:
+def vocabulary(path: str) -> pl.DataFrame:
     """Count the words of a text."""
-    return running(path, pattern).group_by("word").len().collect(engine="streaming")
+    return running(path).group_by("word").len().collect(engine="streaming")
 
 
 def lexicon(path: str) -> pl.DataFrame:
@@ -42,14 +42,13 @@ def covered(words: pl.DataFrame, known: pl.DataFrame) -> float:
     return 100 * words.join(known, on="word", how="semi")["len"].sum() / max(words["len"].sum(), 1)
 
 
-def oov(corpora: list[list[str]], unspaced: bool) -> Timed:
+def oov(corpora: list[list[str]]) -> Timed:
     """Give the first corpus's number of source words, and how many of the second's it lacks."""
-    pattern = r"\p{Han}|[a-z]+|\d+" if unspaced else WORD
 
     def work() -> list[int]:
         tables = []
         for paths in zip(*corpora, strict=True):
-            counted = [vocabulary(path, pattern) for path in paths]
+            counted = [vocabulary(path) for path in paths]
             tables.append([[len(a), *(len(b.join(a, on="word", how="anti")) for b in counted)] for a in counted])
         return tables[0][0][::2]
 

@@ -35,9 +35,9 @@ def polars(b: Bench, job: str, **settings: object) -> Entrants:
 
 
 def inputs(b: Bench, name: str = GENERAL, lines: int = 290_000) -> tuple[Corpus, Corpus]:
-    """Return a general corpus and a domain's."""
-    domain = name.replace("general", "it")
-    return corpora.pairs(b, name, b.size(lines, 10)), corpora.pairs(b, domain, b.size(lines // 3, 10))
+    """Return a general corpus and a domain's. Chinese is cut into characters; tokenize/zh-words times its words."""
+    domain, cut = name.replace("general", "it"), name == ZH_EN
+    return corpora.pairs(b, name, b.size(lines, 10), cut), corpora.pairs(b, domain, b.size(lines // 3, 10), cut)
 
 
 def test_set(b: Bench) -> Corpus:
@@ -46,14 +46,14 @@ def test_set(b: Bench) -> Corpus:
 
 
 def oov(b: Bench, name: str = GENERAL, lines: int = 290_000) -> Contest:
-    """In Chinese, godali first learns words, and the peer takes characters."""
+    """Compare the words of two corpora, in both languages."""
     general, domain = inputs(b, name, lines)
     return analysis(
         b,
-        ["oov", f"--langs={general.langs}", general.prefix, domain.prefix],
+        ["oov", f"--langs={general.langs}", general.prefix, domain.prefix] + ["--tokenized"] * (name == ZH_EN),
         lambda result: [result["source"][0]["words"], result["source"][0]["missing"][1]],
         "{:,} words, {:,} lacking",
-        polars(b, "oov", corpora=[general.sides, domain.sides], unspaced=name == ZH_EN),
+        polars(b, "oov", corpora=[general.sides, domain.sides]),
     )
 
 
