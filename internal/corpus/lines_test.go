@@ -188,7 +188,9 @@ func TestPlainCharactersNeverCombine(t *testing.T) {
 			require.True(t, norm.NFC.IsNormalString(s) && norm.NFC.PropertiesString(s).BoundaryBefore(), "%U", r)
 		}
 	}
-	assert.False(t, isPlain([]byte("12345678\xc3")))
+	for _, broken := range []string{"12345678\xc3", "\xe4\xb8", "\xe4\xb8a", "\xe4a\xad", "\xe4\xb8\xe4"} {
+		assert.False(t, isPlain([]byte(broken)), "%q", broken)
+	}
 }
 
 func BenchmarkReadLines(b *testing.B) {

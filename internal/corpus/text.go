@@ -172,7 +172,7 @@ func (t *text) next() (string, error) {
 		return "", err
 	}
 	t.line++
-	raw = bytes.TrimRight(raw, "\r\n")
+	raw = bytes.TrimRight(bytes.TrimRight(raw, "\n"), "\r") // a set of two bytes is several times slower
 	if t.line == 1 && t.assumed && unmarkedUTF16.Match(raw) {
 		return "", fault.Input("%s:1: every other byte is NUL, as in UTF-16 without a byte-order mark; name the encoding with --encoding, such as utf-16le", t.name)
 	}
@@ -240,8 +240,7 @@ func normalise(line string) string {
 	return norm.NFC.String(strings.TrimLeft(line, byteOrderMark))
 }
 
-// isPlain reports whether b holds only characters below U+0300, dashes, curly quotes and the like.
-// Such text is valid and in NFC, and most lines of Latin script are such text.
+// isPlain reports whether b holds only characters that never combine, of the commonest scripts. Such text is valid and in NFC.
 func isPlain(b []byte) bool {
 	for len(b) > 0 {
 		switch {
@@ -249,13 +248,24 @@ func isPlain(b []byte) bool {
 			b = b[8:]
 		case b[0] < utf8.RuneSelf:
 			b = b[1:]
+		case len(b) >= 3 && 0xe4 <= b[0] && b[0] <= 0xe9 && binary.LittleEndian.Uint16(b[1:])&0xc0c0 == 0x8080: // Han, U+4000 to U+9FFF
+			b = b[3:]
 		default:
 			r, size := utf8.DecodeRune(b)
-			if r >= 0x300 && (r < 0x2002 || r > 0x20bf) {
+			if !neverCombines(r) {
 				return false
 			}
 			b = b[size:]
 		}
 	}
 	return true
+}
+
+func neverCombines(r rune) bool {
+	return r < 0x300 || // Latin
+		0x388 <= r && r <= 0x482 || // Greek and Cyrillic
+		0x2002 <= r && r <= 0x20bf || // dashes, curly quotes and the like
+		0x3000 <= r && r <= 0x3029 || 0x3030 <= r && r <= 0x3098 || 0x309b <= r && r <= 0x3fff || // kana and their punctuation
+		0xac00 <= r && r <= 0xd7a3 || // Hangul
+		0xff00 <= r && r <= 0xffee // full and half width
 }

@@ -51,8 +51,11 @@ func classify(r rune) class {
 }
 
 func classOf(r rune) class {
-	if int(r) < len(smallClass) {
+	switch {
+	case int(r) < len(smallClass):
 		return smallClass[r]
+	case 0x4e00 <= r && r <= 0x9fff, 0x3041 <= r && r <= 0x3096, 0x30a1 <= r && r <= 0x30fa: // most Han and kana
+		return unspaced
 	}
 	return classify(r)
 }

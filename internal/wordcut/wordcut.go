@@ -24,7 +24,12 @@ const (
 
 // HasUnspaced reports whether a line holds a script without spaces.
 func HasUnspaced(line string) bool {
-	return strings.ContainsFunc(line, func(r rune) bool { return r >= 0x800 && token.IsUnspaced(string(r)) })
+	for i := range len(line) {
+		if line[i] >= 0xe0 && token.IsUnspaced(line[i:]) { // their characters take three bytes or more
+			return true
+		}
+	}
+	return false
 }
 
 // Needed reports whether a text is to be cut, given its lines that are not blank and those that [HasUnspaced].
@@ -82,8 +87,10 @@ func (c Cutter) Spaced(line string) string {
 		return line
 	}
 	var b strings.Builder
+	b.Grow(len(line) * 3 / 2)
 	for t := range c.Tokens(line) {
-		b.WriteString(t.Text + " ")
+		b.WriteString(t.Text)
+		b.WriteByte(' ')
 	}
 	return b.String()
 }
