@@ -89,7 +89,7 @@ func caseless(v *vectors.Vectors) (*vectors.Vectors, map[string]bool) {
 
 // translations lists the distinct targets of each source, folded and in order.
 func translations(l Lexicon) map[string][]string {
-	targets, seen := map[string][]string{}, map[[2]string]bool{}
+	targets, seen := make(map[string][]string, len(l)), make(map[[2]string]bool, len(l))
 	for _, e := range l {
 		if pair := [2]string{fold(e.Source), fold(e.Target)}; !seen[pair] {
 			seen[pair], targets[pair[0]] = true, append(targets[pair[0]], pair[1])

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,7 @@ type Lexicon []Entry
 
 // Pairs lists the source and target of each entry, the form that a glossary takes.
 func (l Lexicon) Pairs() (pairs [][2]string) {
+	pairs = slices.Grow(pairs, len(l))
 	for _, e := range l {
 		pairs = append(pairs, [2]string{e.Source, e.Target})
 	}
@@ -81,6 +83,9 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 		case ok && previous == "" && tabbed && !scored && corpus.IsHeader(e.Source, e.Target):
 			progress.Warnf(ctx, "%s:%d: %q and %q are taken for a header, and not for a pair", name, number, e.Source, e.Target)
 		case ok:
+			if len(lexicon) == cap(lexicon) { // append alone would copy each entry about five times
+				lexicon = slices.Grow(lexicon, len(lexicon))
+			}
 			lexicon = append(lexicon, e)
 		default:
 			if skipped++; skipped == 1 {
@@ -111,10 +116,15 @@ func parseEntry(line string) (e Entry, scored, ok bool) {
 	tabbed := strings.Contains(line, "\t")
 	var fields []string
 	if tabbed {
-		fields = strings.SplitN(line, "\t", 4)
-		quoted := strings.HasPrefix(fields[0], `"`) && strings.HasPrefix(fields[1], `"`)
+		source, rest, _ := strings.Cut(line, "\t")
+		target, rest, _ := strings.Cut(rest, "\t")
+		score, _, _ := strings.Cut(rest, "\t")
+		fields = []string{source, target, score}
+		quoted := strings.HasPrefix(source, `"`) && strings.HasPrefix(target, `"`)
 		for i, field := range fields {
-			fields[i] = corpus.Unquote(field, quoted || strings.ContainsAny(field, ",;")) // for which Excel quotes a cell
+			if strings.HasPrefix(field, `"`) {
+				fields[i] = corpus.Unquote(field, quoted || strings.ContainsAny(field, ",;")) // for which Excel quotes a cell
+			}
 		}
 	} else {
 		fields = strings.FieldsFunc(line, func(r rune) bool { return r == ' ' })
@@ -124,7 +134,7 @@ func parseEntry(line string) (e Entry, scored, ok bool) {
 	}
 	e = Entry{strings.Trim(fields[0], " "), strings.Trim(fields[1], " "), 1}
 	columns := 2 // that are understood
-	if len(fields) > 2 {
+	if len(fields) > 2 && fields[2] != "" {
 		score, err := strconv.ParseFloat(strings.Replace(strings.Trim(fields[2], " "), ",", ".", 1), 32)
 		if err == nil && !math.IsNaN(score) && !math.IsInf(score, 0) {
 			e.Score, columns = float32(score), 3

@@ -1,7 +1,5 @@
 package analysis
 
-import "maps"
-
 // LexiconOverlap sorts pairs of words by which of two lexicons hold them (table 10).
 type LexiconOverlap struct {
 	OnlyFirst  Share `json:"only_first"`
@@ -12,23 +10,20 @@ type LexiconOverlap struct {
 
 // CompareLexicons sorts the distinct, case-folded pairs of reference or, if that is nil, those of either lexicon.
 func CompareLexicons(first, second, reference [][2]string) LexiconOverlap {
-	a, b, all := pairSet(first), pairSet(second), pairSet(reference)
-	if reference == nil {
-		maps.Copy(all, a)
-		maps.Copy(all, b)
+	const inFirst, inSecond, inReference = 1, 2, 4
+	holders := make(map[[2]string]uint8, len(first)+len(second))
+	for i, lexicon := range [][][2]string{first, second, reference} {
+		for _, pair := range lexicon {
+			holders[foldPair(pair)] |= 1 << i
+		}
 	}
-	counts := map[[2]bool]int64{}
-	for pair := range all {
-		counts[[2]bool{a[pair], b[pair]}]++
+	var counts [inReference]int64
+	var all int64
+	for _, held := range holders {
+		if reference == nil || held&inReference != 0 {
+			counts[held&^inReference]++
+			all++
+		}
 	}
-	in := func(first, second bool) Share { return share(counts[[2]bool{first, second}], int64(len(all))) }
-	return LexiconOverlap{in(true, false), in(false, true), in(true, true), in(false, false)}
-}
-
-func pairSet(lexicon [][2]string) map[[2]string]bool {
-	set := make(map[[2]string]bool, len(lexicon))
-	for _, pair := range lexicon {
-		set[foldPair(pair)] = true
-	}
-	return set
+	return LexiconOverlap{share(counts[inFirst], all), share(counts[inSecond], all), share(counts[inFirst|inSecond], all), share(counts[0], all)}
 }

@@ -47,7 +47,20 @@ type Vocabulary map[string]int64
 
 // CountWords returns the vocabulary of a text.
 func CountWords(ctx context.Context, text corpus.Lines) (Vocabulary, error) {
-	return count(ctx, "counting words", text, func(buffer []string, line string) ([]string, error) { return wordsOf(buffer, line), nil })
+	spellings, err := count(ctx, "counting words", text, func(buffer []string, line string) ([]string, error) {
+		buffer = buffer[:0]
+		for t := range token.Split(line) {
+			buffer = append(buffer, t.Text)
+		}
+		return buffer, nil
+	})
+	words := make(Vocabulary, len(spellings))
+	for spelling, n := range spellings { // so a spelling is folded once, not wherever it occurs
+		if word := token.Fold(spelling); word != "" && !token.IsPunct(word) {
+			words[word] += n
+		}
+	}
+	return words, err
 }
 
 // CountSubwords returns the vocabulary of a text as a model reads it, with its case and punctuation.
