@@ -6,10 +6,9 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"math"
-	"slices"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/raw"
 )
 
 // A file is a header; the words in the order of their ids, each after its length as a varint;
@@ -45,16 +44,7 @@ func (m *Model) Save(w io.Writer) error {
 	out := bufio.NewWriterSize(io.MultiWriter(w, sum), chunkItems*cellBytes) // keeps the first error for Flush
 	_ = binary.Write(out, binary.LittleEndian, header{magic, version, m.begin.head, uint32(len(m.cells)), uint64(len(spelt))})
 	_, _ = out.Write(spelt)
-	var raw []byte
-	for chunk := range slices.Chunk(m.cells, chunkItems) {
-		raw = raw[:0]
-		for _, c := range chunk {
-			raw = binary.LittleEndian.AppendUint32(raw, uint32(c.word))
-			raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(c.log10))
-			raw = binary.LittleEndian.AppendUint32(raw, c.next)
-		}
-		_, _ = out.Write(raw)
-	}
+	_, _ = out.Write(raw.Bytes(m.cells))
 	if err := out.Flush(); err != nil {
 		return err
 	}
@@ -103,7 +93,6 @@ func load(r io.Reader) (*Model, error) {
 // readCells believes n only as far as 16 times what it has read.
 func readCells(r io.Reader, n int) ([]cell, error) {
 	var cells []cell
-	buffer := make([]byte, min(n, chunkItems)*cellBytes)
 	for len(cells) < n {
 		if len(cells) == cap(cells) {
 			room := n
@@ -112,14 +101,11 @@ func readCells(r io.Reader, n int) ([]cell, error) {
 			}
 			cells = append(make([]cell, 0, room), cells...)
 		}
-		raw := buffer[:min(cap(cells)-len(cells), chunkItems)*cellBytes]
-		if _, err := io.ReadFull(r, raw); err != nil {
+		end := min(cap(cells), len(cells)+chunkItems)
+		if _, err := io.ReadFull(r, raw.Bytes(cells[len(cells):end])); err != nil {
 			return nil, err
 		}
-		for ; len(raw) >= cellBytes; raw = raw[cellBytes:] {
-			field := binary.LittleEndian.Uint32
-			cells = append(cells, cell{int32(field(raw)), math.Float32frombits(field(raw[4:])), field(raw[8:])})
-		}
+		cells = cells[:end]
 	}
 	return cells, nil
 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/raw"
 )
 
 const (
@@ -36,12 +36,8 @@ func WriteNPY(w io.Writer, rows, cols int, data []float32) error {
 	if _, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte(start), uint16(len(header))), header...)); err != nil {
 		return err
 	}
-	for block := range slices.Chunk(data, bufferSize) {
-		if err := binary.Write(w, binary.LittleEndian, block); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := w.Write(raw.Bytes(data))
+	return err
 }
 
 type npyHeader struct {

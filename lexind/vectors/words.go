@@ -100,7 +100,7 @@ func readWordList(ctx context.Context, matrixPath string, rows, maxWords int) (*
 	if len(lines) < rows || slices.ContainsFunc(lines[rows:], func(line string) bool { return line != "" }) {
 		return nil, fault.Input("%s has %d lines but %s has %d rows; line N must be the word of row N", path, len(lines), matrixPath, rows)
 	}
-	var v vocabulary
+	v := vocabulary{seen: make(map[string]struct{}, min(rows, maxWords))}
 	for v.rows() < rows && len(v.words) < maxWords {
 		v.add(strings.Clone(lines[v.rows()]))
 	}

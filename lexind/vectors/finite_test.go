@@ -1,0 +1,21 @@
+package vectors
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheFirstValueThatIsNotFiniteIsFoundAnywhere(t *testing.T) {
+	sound := slices.Repeat([]float32{math.MaxFloat32, -math.MaxFloat32, 0, -math.SmallestNonzeroFloat32, 1}, 4)
+	require.Equal(t, -1, firstNotFinite(sound))
+	for at := range sound {
+		for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+			values := append(slices.Clone(sound), float32(bad))
+			values[at] = float32(bad)
+			require.Equal(t, at, firstNotFinite(values))
+		}
+	}
+}
