@@ -17,7 +17,7 @@ from harness.peers.csls import K
 from harness.peers.torch_csls import mutual
 
 REFINEMENT_WORDS, STARTING_WORDS, LEARNING_WORDS, ADVERSARY_WORDS = 15_000, 4000, 20_000, 5000
-TILE_ROWS, ATTEMPTS, PLAINLY_MUTUAL = 512, 6, 0.9
+TILE_ROWS, ATTEMPTS, PLAINLY_MUTUAL, LEAST_AGREED = 512, 6, 0.9, 0.6
 Dictionary = tuple[Tensor, Tensor]  # source and target rows
 
 
@@ -152,12 +152,16 @@ def whitened(x: Tensor, y: Tensor, w: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def unseeded(x: Tensor, y: Tensor, method: str, refinements: int) -> Tensor:
-    """Start afresh until nearly all neighbours are mutual."""
+    """Start afresh until nearly all neighbours are mutual, or two attempts agree."""
+    earlier: list[set[tuple[int, int]]] = []
     alike = alike_in_structure(x, y) if method == "self-learning" else None
     for _ in range(ATTEMPTS):
         w = self_learn(x, y, alike, 0.1) if alike else refine(x, y, adversarial(x, y), refinements)
-        if trial(x, y, w)[2]:
+        _, (sources, targets), right = trial(x, y, w)
+        pairs = set(zip(sources.tolist(), targets.tolist(), strict=True))
+        if right or any(len(pairs & other) >= LEAST_AGREED * len(pairs) for other in earlier):
             break
+        earlier.append(pairs)
     return w
 
 

@@ -22,7 +22,7 @@ def sized(b: Bench, shape: Shape) -> Shape:
     if not b.smoke:
         return shape
     tiny = shape | {"encoder_layers": 1, "decoder_layers": 1, "width": 32, "vocab_size": 500}
-    if shape["preset"] == "lstm":
+    if shape["preset"] in ("lstm", "kyoto"):
         return tiny | {f"{part}_width": 32 for part in ("attention", "embedding", "encoder", "readout")}
     return tiny | {"heads": 2, "feed_forward": 64}
 

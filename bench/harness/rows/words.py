@@ -52,7 +52,10 @@ def embed(b: Bench, name: str = GENERAL, lines: int = 0, dim: int = 100, window:
             return f"{len(corpora.read(result.folder / 'out.words')):,} words"
         settings = flags(seed_lexicon=aligned_seed(b, corpus), refinements=0, format="npy", out="mapped")
         mapped = b.once().godali("map", *result.value, *settings).folder / "mapped"
-        golds = [corpora.plain(b, f"de-en/gold/{gold}.txt") for gold in ["dictionary"] + ["domain-terms"] * (not lines)]
+        golds = [
+            corpora.plain(b, f"de-en/gold/{gold}.txt")
+            for gold in ["dictionary"] + ["domain-terms"] * (not lines and not b.smoke)
+        ]
         scores = [b.ask("analyze", "lexicon", mapped, f"--gold={gold}")["all"]["p_at_1"] for gold in golds]
         return "P@1 " + ", on terms ".join(f"{score:.1f}%" for score in scores)
 
