@@ -91,12 +91,15 @@ func (m method) needsPairs() bool {
 // defaultMethod is the best method that the inputs allow, of those that cost at most twice as much as dali.
 func (o Options) defaultMethod() string {
 	mono, _ := corpus.MonoFiles(o.Mono, o.Langs) // checkFiles reports what is wrong
+	canUsePhrases := o.Train != "" && mono[0] != "" && mono[1] != ""
 	switch {
 	case o.Until != "":
 		return dali
+	case len(o.InDomain) > 0 && canUsePhrases:
+		return phraseBT + "+" + fineTuning
 	case len(o.InDomain) > 0:
 		return fineTuning
-	case o.Train != "" && mono[0] != "":
+	case canUsePhrases:
 		return phraseBT
 	}
 	return dali

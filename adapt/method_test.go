@@ -39,6 +39,8 @@ func TestTheDefaultIsAMethodThatTheInputsAllow(t *testing.T) {
 		{dali, func(o *Options) { o.Until = "pseudo" }},
 		{dali, func(o *Options) { o.Mono, o.Lexicon = ","+o.Mono+".en", "words.tsv" }},
 		{fineTuning, func(o *Options) { o.Mono, o.InDomain = "", o.Tests }},
+		{"phrase-bt+fine-tune", func(o *Options) { o.InDomain = o.Tests }},
+		{fineTuning, func(o *Options) { o.Mono, o.InDomain = o.Mono+".de,", o.Tests }},
 	} {
 		r := &run{Options: f.Options}
 		r.Method = ""
