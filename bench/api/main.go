@@ -111,7 +111,6 @@ func run(name, settings, profile string) (err error) {
 func timed[T any](j *job, work func() (T, error)) (value T, err error) {
 	first := time.Now()
 	for i := 0; i == 0 || err == nil && i < maxRepeats && time.Since(first) < j.patience; i++ {
-		value = *new(T)
 		runtime.GC()
 		start, cpu := time.Now(), cpuSeconds()
 		value, err = work()
