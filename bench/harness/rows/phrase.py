@@ -10,7 +10,7 @@ from harness.corpora import DEV, GENERAL
 from harness.generate import write
 from harness.row import row
 
-PAIRS = 4000
+PAIRS = 2500
 
 
 def trained(b: Bench, ours: bool, runs: list[Result] | None = None) -> Path:
