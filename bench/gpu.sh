@@ -24,7 +24,7 @@ declare -A limits=([build]=150 [doctor]=90 [sanitize]=75 [demo]=40 [bench]=80 [t
 if [ "$DEVICE" = cuda ]; then
 	cases=all scale=1 bench=()
 else
-	cases=quick scale=0.005 bench=(csls train decode --model=tiny --words=1000 --samples=1)
+	cases=quick scale=0.005 bench=(csls train decode --preset=tiny --max-vocab=1000 --samples=1)
 fi
 
 figures() { tee -a "$RESULTS/figures.txt"; }

@@ -52,7 +52,7 @@ class Workspace:
                 elif path.read_bytes() != text:
                     sys.exit(f"{self.folder} holds runs on another {name} corpus: choose another --work")
         if not self.tokenizer.exists():
-            self.call("bpe", "learn", *self.files("train"), f"--size={VOCABULARY}", "--out", self.tokenizer)
+            self.call("bpe", "learn", *self.files("train"), f"--vocab-size={VOCABULARY}", "--out", self.tokenizer)
 
     def files(self, name: str) -> list[Path]:
         """Return a corpus's source and target file."""
@@ -195,7 +195,7 @@ def run_godali(args: argparse.Namespace, work: Workspace) -> Run:
         sys.exit(f"the time of a resumed godali run is not known: remove {model}.checkpoints")
     flags = [*args.flags, f"--precision={args.precision}", f"--threads={args.threads}", "--device=cpu"]
     corpora = [f"--{name}={','.join(map(str, work.files(name)))}" for name in ("train", "dev")]
-    fixed = [*corpora, "--langs=src-tgt", f"--tokenizer={work.tokenizer}", f"--max-length={MAX_LENGTH}", "--json"]
+    fixed = [*corpora, "--langs=src-tgt", f"--subwords={work.tokenizer}", f"--max-length={MAX_LENGTH}", "--json"]
 
     def children_seconds() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

@@ -18,7 +18,7 @@ def measure(b: Bench) -> Peaks:
     def make(folder: Path) -> None:
         plain = replace(b, whole=False, patience=1)
         found: list[tuple[str, dict[str, float]]] = []
-        own = plain.once().godali("bench", "csls", "--words=100", "--json", *b.placement)
+        own = plain.once().godali("bench", "csls", "--max-vocab=100", "--json", *b.placement)
         for result in json.loads(own.output.read_text())["results"]:
             if result["name"].startswith("peak/"):
                 found.append((result["precision"], own.process.like(1).rates(1e9 * result["rate"])))

@@ -44,7 +44,7 @@ Kinds of hit
         Same spelling  In lexicon  Shared subwords     Other
 before     1 (100.0%)    0 (0.0%)              n/a  0 (0.0%)
 after       1 (50.0%)   1 (50.0%)              n/a  0 (0.0%)
-`, succeed(t, "", analyzeArgs(hits+"--reference-lexicon right --mono mono --lexicon induced before after")...))
+`, succeed(t, "", analyzeArgs(hits+"--gold right --mono mono --lexicon induced before after")...))
 	assert.Contains(t, succeed(t, "\nkidney\n2\n\n", analyzeArgs(hits+"--in-domain test -")...), "-      3     2     66.7%")
 	assert.Contains(t, succeed(t, "car\n", analyzeArgs("hits --langs zh-en --train a --test b --in-domain b --json -")...), `"confirmed": 1`)
 }
@@ -62,7 +62,7 @@ func TestAnalyzeCorpora(t *testing.T) {
 		"oov --langs zh-en a b --tokenized":                       "a 1 0 (0.00) 1 (1.00)",
 		"shift --langs de-en - mono --json":                       `"tokens": 4, "unknown": 3`,
 		"lexicon-overlap right induced":                           "Only in right 1 (33.3%) Only in induced 1 (33.3%) In both 1 (33.3%)",
-		"lexicon-overlap right right --reference-lexicon induced": "In both 1 (50.0%) In neither 1 (50.0%)",
+		"lexicon-overlap right right --gold induced":              "In both 1 (50.0%) In neither 1 (50.0%)",
 		"test-overlap --langs de-en --test test - mono --json":    `{ "sentences": 4, "exact": [ 4 ], "near": [ 3 ] }`,
 	} {
 		assert.Contains(t, strings.Join(strings.Fields(succeed(t, stdin, analyzeArgs(line)...)), " "), want, line)

@@ -45,7 +45,6 @@ func newAnalyzeHits() *cobra.Command {
 	flags.StringVar(&f.mono, "mono", "", meaning("mono", "words are bucketed by their translation's frequency in its target text"))
 	flags.StringVar(&f.pseudo, "pseudo", "", meaning("pseudo", "words are bucketed by their frequency on its source side"))
 	flags.StringVar(&f.lexicon, "lexicon", "", meaning("lexicon", "the induced one, to tell which hits are in it"))
-	alias(cmd, "reference-lexicon", "gold")
 	markRequired(cmd, "train", "test")
 	cmd.MarkFlagsOneRequired("in-domain", "gold")
 	cmd.MarkFlagsMutuallyExclusive("in-domain", "gold")

@@ -172,7 +172,6 @@ func newAnalyzeLexiconOverlap() *cobra.Command {
 	}
 	text := addText(cmd)
 	reference := cmd.Flags().String("gold", "", meaning("gold", "only its pairs are counted"))
-	alias(cmd, "reference-lexicon", "gold")
 	return runAnalysis(cmd, func(ctx context.Context, paths []string) (_ any, _ []grid, err error) {
 		var lexicons [3][][2]string
 		for i, path := range []string{paths[0], paths[1], *reference} {

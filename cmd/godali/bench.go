@@ -29,8 +29,6 @@ func newBench() *cobra.Command {
 	compare := f.String("compare", "", "`file` that an earlier run's --out wrote, to show the change in speed")
 	precision, device, asJSON := addPrecision(cmd, ""), addDevice(cmd), addJSON(cmd)
 	out := addOut(cmd, "it gets the results as JSON")
-	alias(cmd, "model", "preset")
-	alias(cmd, "words", "max-vocab")
 	cmd.RunE = func(cmd *cobra.Command, groups []string) (err error) {
 		o.Groups, o.Precision = groups, *precision
 		if err := cmp.Or(o.Check(), checkBenchFlags(cmd, o)); err != nil {

@@ -36,8 +36,8 @@ func TestBenchRefusesBadInput(t *testing.T) {
 		"unknown model":     {"--preset=huge"},
 		"unknown precision": {"--precision=fp8"},
 		"above 0":           {"--samples=0"},
-		"only to csls":      {"train", "--words=5"},
-		"only to train":     {"csls", "--model=tiny"},
+		"only to csls":      {"train", "--max-vocab=5"},
+		"only to train":     {"csls", "--preset=tiny"},
 		"is not the output": {"--compare", tempFile(t, "other.json", `{"version": 1}`)},
 		"needs a newer":     {"--compare", tempFile(t, "newer.json", string(newer))},
 	} {

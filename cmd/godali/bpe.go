@@ -43,7 +43,6 @@ func newBPELearn() *cobra.Command {
 	folded := cmd.Flags().Bool("fold-case", false, "keep pieces in lower case, with marks for capitals, as train and adapt do")
 	size := cmd.Flags().Int("vocab-size", 8000, meaning("vocab-size", ""))
 	text, out := addText(cmd), addOut(cmd, "")
-	alias(cmd, "size", "vocab-size")
 	markRequired(cmd, "out")
 	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {

@@ -14,7 +14,7 @@ import (
 func learnSubwords(t *testing.T, text string) string {
 	t.Helper()
 	dir := t.TempDir()
-	succeed(t, "", "bpe", "learn", tempFile(t, "text", text), "--size", "400", "--out", filepath.Join(dir, bpe.FileName))
+	succeed(t, "", "bpe", "learn", tempFile(t, "text", text), "--vocab-size", "400", "--out", filepath.Join(dir, bpe.FileName))
 	return dir
 }
 
@@ -49,7 +49,7 @@ func TestBPEBadInput(t *testing.T) {
 		bpe.FileName:              execute(t, "", "bpe", "apply", t.TempDir()),
 		"damaged":                 execute(t, "", "bpe", "apply", tempFile(t, "cut.json", `{"format":`)),
 		"codes:2":                 execute(t, "", "bpe", "apply", tempFile(t, "codes", "a b\nc d 7\n")),
-		"too small":               execute(t, "a", "bpe", "learn", "-", "--size", "100", "--out", "-"),
+		"too small":               execute(t, "a", "bpe", "learn", "-", "--vocab-size", "100", "--out", "-"),
 		"no text":                 execute(t, "\n", "bpe", "learn", "-", "--out", "-"),
 	} {
 		assert.Equal(t, exitBadInput, got.status, cause)

@@ -98,7 +98,7 @@ func enterExamples(t *testing.T) (lines [][]string) {
 	require.NoError(t, os.Symlink(marian, "marian"))
 	for _, line := range []string{
 		"import MARIAN --out model", "embed c/general.train.de --dim 8 --epochs 1 --threads 1 --out de.vec",
-		"align --langs de-en c/general.train --lexicon-out seed.tsv", "bpe learn c/general.train.de --size 300 --out subwords.json",
+		"align --langs de-en c/general.train --lexicon-out seed.tsv", "bpe learn c/general.train.de --vocab-size 300 --out subwords.json",
 	} {
 		succeed(t, "", fields(line)...)
 	}
@@ -108,7 +108,7 @@ func enterExamples(t *testing.T) (lines [][]string) {
 		train PAIRS --preset tiny --train-tokens 300 --json --out OUT
 		train PAIRS --dev c/general.dev --preset phrase --out OUT
 		lexicon PAIRS --mono c/medical.mono --method dali-s --vector-dim 8 --vector-epochs 1 --out OUT
-		fetch --mirror MIRROR --langs de-en A/v1 --dev-pairs 1 --test-pairs 1 --out OUT
+		fetch --mirror MIRROR --langs de-en A/v1 --dev-size 1 --test-size 1 --out OUT
 		translate model --threads 1 --out OUT
 		translate model --threads 1
 		translate model --threads 1 --shard 1/2 --shards OUT
@@ -119,7 +119,7 @@ func enterExamples(t *testing.T) (lines [][]string) {
 		map de.vec de.vec --seed-lexicon same.tsv --threads 1 --out OUT
 		csls de.vec de.vec --threads 1 --out OUT
 		csls de.vec de.vec --threads 1
-		bpe learn c/general.train.de --size 300 --out OUT
+		bpe learn c/general.train.de --vocab-size 300 --out OUT
 		bpe apply subwords.json
 		import MARIAN --out OUT
 		export model --format ctranslate2 --out OUT

@@ -32,7 +32,6 @@ func newEmbed() *cobra.Command {
 	flags.Float64Var(&o.Rate, "learning-rate", o.Rate, meaning("learning-rate", "it falls linearly to 0"))
 	text, tokenized := addRereadText(cmd), addTokenized(cmd, new(bool), "")
 	device, seed, out := addDevice(cmd), addSeed(cmd), addOut(cmd, "text, or for NAME.npy a matrix with its words in NAME.words")
-	alias(cmd, "rate", "learning-rate")
 	markRequired(cmd, "out")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		for _, name := range []string{"dim", "window", "negatives", "epochs", "min-count", "min-n", "subsample", "learning-rate"} {

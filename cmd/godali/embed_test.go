@@ -26,7 +26,7 @@ func TestEmbed(t *testing.T) {
 	assert.Equal(t, []string{"die", "tür", ",", "türen"}, want.Words)
 	assert.Equal(t, 5, want.Dim)
 	assert.Equal(t, want, train("", tempFile(t, "text", "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))))
-	for _, flag := range strings.Fields("--window=1 --negatives=1 --epochs=1 --min-count=21 --min-n=4 --max-n=0 --subsample=1 --rate=0.01 --seed=2") {
+	for _, flag := range strings.Fields("--window=1 --negatives=1 --epochs=1 --min-count=21 --min-n=4 --max-n=0 --subsample=1 --learning-rate=0.01 --seed=2") {
 		assert.NotEqual(t, want.Data, train(text, "-", flag).Data, flag)
 	}
 	name = "de.npy"

@@ -29,8 +29,6 @@ func newFetch() *cobra.Command {
 	flags.IntVar(&opts.Test, "test-size", 2000, "`number` of pairs in the test set; 0 for none")
 	flags.StringVar(&opts.Mirror, "mirror", fetch.OPUS, "base `address` of a server with OPUS's paths")
 	langs, seed, asJSON := addLangs(cmd, true), addSeed(cmd), addJSON(cmd)
-	alias(cmd, "dev-pairs", "dev-size")
-	alias(cmd, "test-pairs", "test-size")
 	markRequired(cmd, "out")
 	addThreads(cmd)
 	cmd.RunE = func(cmd *cobra.Command, corpora []string) error {

@@ -38,11 +38,11 @@ func TestFetch(t *testing.T) {
 		return execute(t, "", append([]string{"fetch", "--mirror", mirror, "--langs", "en-de", "--out", filepath.Join(t.TempDir(), "out")}, args...)...)
 	}
 
-	got := fetch("A/v1", "B/v1", "--dev-pairs", "2", "--test-pairs", "3")
+	got := fetch("A/v1", "B/v1", "--dev-size", "2", "--test-size", "3")
 	assert.Equal(t, "corpus read blank duplicate overlap train dev test A/v1 10 0 0 0 5 2 3 B/v1 10 0 10 0 0 0 0 total 20 0 10 0 5 2 3",
 		strings.Join(strings.Fields(got.stdout), " "))
 	assert.Contains(t, got.stderr, "A/v1 comes with no LICENSE")
-	assert.Contains(t, fetch("A/v1", "--dev-pairs", "0", "--test-pairs", "0", "--seed", "5", "--json").stdout, `"seed": 5`)
+	assert.Contains(t, fetch("A/v1", "--dev-size", "0", "--test-size", "0", "--seed", "5", "--json").stdout, `"seed": 5`)
 	assert.Equal(t, exitBadInput, fetch("A/v1").status, "too few pairs")
 	assert.Equal(t, exitBadInput, fetch("A/v3").status, "not found")
 	assert.Equal(t, exitFailed, fetch("A/v2").status, "not an archive")

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // meanings says once what each flag means that several commands define for themselves.
@@ -73,15 +72,4 @@ func addBuiltIns(root *cobra.Command) {
 			}
 		}
 	}
-}
-
-// alias lets a flag also be given by another name, which the help does not show.
-func alias(cmd *cobra.Command, other, name string) {
-	normalize := cmd.Flags().GetNormalizeFunc()
-	cmd.Flags().SetNormalizeFunc(func(f *pflag.FlagSet, given string) pflag.NormalizedName {
-		if given == other {
-			given = name
-		}
-		return normalize(f, given)
-	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 // everyCommand lists the program's commands and subcommands, and the program itself.
@@ -51,25 +50,6 @@ func TestEveryCommandThatWorksTakesThreads(t *testing.T) {
 	for _, cmd := range everyCommand() {
 		if builtIn := cmd.Name() == "help" || strings.Contains(cmd.CommandPath(), "completion"); !builtIn && !cmd.HasSubCommands() && cmd.HasAvailableLocalFlags() {
 			assert.NotNil(t, cmd.Flag("threads"), cmd.CommandPath())
-		}
-	}
-}
-
-func TestTheSecondNamesInTheManualWork(t *testing.T) {
-	rows := readPage(t, "docs/formats.md").find("(?m)^\\| (`[a-z].* \\| `--.* \\| `--.*) \\|$")
-	require.NotEmpty(t, rows)
-	for _, row := range rows {
-		var columns [][]string
-		for cell := range strings.SplitSeq(row, "|") {
-			columns = append(columns, page{prose: cell}.find("`-*([^`]+)`"))
-		}
-		for _, command := range columns[0] {
-			cmd, _, err := newRoot().Find(strings.Fields(command))
-			require.NoError(t, err)
-			for i, second := range columns[1] {
-				require.NotNil(t, cmd.Flag(second), row)
-				assert.Equal(t, columns[2][i], cmd.Flag(second).Name)
-			}
 		}
 	}
 }

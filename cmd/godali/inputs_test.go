@@ -32,7 +32,7 @@ func readers(t *testing.T) []reader {
 		{"bpe apply model", german},
 		{"score a.de", german},
 		{"score FILE --json", german},
-		{"bpe learn FILE --size 265 --out -", german},
+		{"bpe learn FILE --vocab-size 265 --out -", german},
 		{"embed FILE --min-count 1 --dim 4 --epochs 1 --threads 1 --out -", german},
 		{"align --langs de-en FILE,a.en", german},
 		{"analyze test-overlap --langs de-en --test a FILE,", german},

@@ -43,7 +43,7 @@ func TestPhraseBasedModels(t *testing.T) {
 
 	source, _, _ := strings.Cut(read(c.Train+".de"), "\n")
 	target, _, _ := strings.Cut(read(c.Train+".en"), "\n")
-	assert.Equal(t, target+"\n\nQuux\n", succeed(t, source+"\n \nQuux", "translate", model, "--window", "2"))
+	assert.Equal(t, target+"\n\nQuux\n", succeed(t, source+"\n \nQuux", "translate", model, "--window-lines", "2"))
 	words := tempFile(t, "words.tsv", "quux\tthing\n")
 	assert.Equal(t, "Thing\n", succeed(t, "Quux", "translate", model, "--lexicon", words))
 	assert.Equal(t, "thing\n", succeed(t, "Quux", "translate", model, "--glossary", words))

@@ -12,7 +12,7 @@ import (
 
 func TestTranslationShardsMergeIntoTheOutputOfOneProcess(t *testing.T) {
 	text := strings.Repeat("eins zwei\n\ndrei eins sechs\r\nzwei\nvier drei\n", 3) + "sechs"
-	for _, flags := range [][]string{nil, {"--window", "3", "--n-best", "2", "--glossary", tempFile(t, "terms.tsv", "Drei\tfour five\n")}} {
+	for _, flags := range [][]string{nil, {"--window-lines", "3", "--n-best", "2", "--glossary", tempFile(t, "terms.tsv", "Drei\tfour five\n")}} {
 		whole := slices.Concat([]string{"translate", countingModel, "--threads", "1"}, flags)
 		merge := slices.Concat(whole, []string{"--shards", t.TempDir()})
 		for i := range 3 {

@@ -24,7 +24,7 @@ var samples = []struct {
 }{
 	{"text", writeSampleText},
 	{"subwords-v1.json", nil}, // that model's
-	{"subwords-v2.json", byLines("bpe learn text/numbers.de text/numbers.en --fold-case --size 290 --out subwords-v2.json")},
+	{"subwords-v2.json", byLines("bpe learn text/numbers.de text/numbers.en --fold-case --vocab-size 290 --out subwords-v2.json")},
 	{"transformer-v2", byLines(tinyTransformer + " --out transformer-v2")},
 	{"lstm-v2", byLines(tinyTraining + " --preset lstm --embedding-width 4 --encoder-width 8 --attention-width 8 --readout-width 8" +
 		" --learning-rate 0.03 --schedule linear --out lstm-v2")},
@@ -66,7 +66,7 @@ var samples = []struct {
 	{"translate-shards-v1", byLines(translateShards+" --shard 1/2", translateShards+" --shard 2/2")},
 	{"csls-shards-v1", byLines(cslsShards+" --shard 1/2 --round 1", cslsShards+" --shard 2/2 --round 1",
 		cslsShards+" --shard 1/2 --round 2", cslsShards+" --shard 2/2 --round 2")},
-	{"bench-v1.json", byLines("bench csls --words 100 --samples 1 --threads 1 --out bench-v1.json")},
+	{"bench-v1.json", byLines("bench csls --max-vocab 100 --samples 1 --threads 1 --out bench-v1.json")},
 }
 
 func TestEverySampleIsStored(t *testing.T) {

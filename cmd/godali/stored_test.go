@@ -33,7 +33,7 @@ const (
 	storedRun       = "adapt --langs de-en --threads 1 --method dali --base transformer-v2 --train text/numbers " +
 		"--mono text/colours --test text/test --vector-dim 8 --vector-epochs 100 --tune-tokens 20000 --out run-v1"
 	storedExperiment = "experiment text/study.toml --out experiment-v1"
-	translateShards  = "translate transformer-v2 --precision fp32 --window 2 --shards translate-shards-v1"
+	translateShards  = "translate transformer-v2 --precision fp32 --window-lines 2 --shards translate-shards-v1"
 	cslsShards       = "csls mapping --k 2 --shards csls-shards-v1"
 
 	storedSource, storedTarget = "drei eins\nzwei vier vier\n\neins\n", "three one\ntwo four four\n\none\n"

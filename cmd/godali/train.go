@@ -41,7 +41,6 @@ func newTrain() *cobra.Command {
 	f.StringVar(&o.Base, "base", "", meaning("base", ""))
 	f.StringVar(&o.Tokenizer, "subwords", "", meaning("subwords", "a file from 'godali bpe learn' (default: learn them from --train)"))
 	addOutFolder(cmd, &o.Out, "")
-	alias(cmd, "tokenizer", "subwords")
 	recipe, precision := addRecipe(cmd), addPrecision(cmd, "")
 	langs, text, device, seed, asJSON := addLangs(cmd, true), addText(cmd), addDevice(cmd), addSeed(cmd), addJSON(cmd)
 	markRequired(cmd, "train", "out")

@@ -56,8 +56,6 @@ func newTranslate() *cobra.Command {
 	asJSON := f.Bool("json", false, meaning("json", "each line gets an object with scores, as with --n-best"))
 	text, device := addText(cmd), addDevice(cmd)
 	out := addOut(cmd, toStdout)
-	alias(cmd, "batch", "batch-sentences")
-	alias(cmd, "window", "window-lines")
 	shards := addShards(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
@@ -163,7 +161,7 @@ func translationSettings(cmd *cobra.Command, models []string, o gonmt.TranslateO
 	settings := shard.Settings{
 		"command": "translate", "model files": shard.Digest(hashes), "--glossary": shard.Digest(o.Glossary), "--lexicon": shard.Digest(load.Lexicon),
 	}
-	for _, name := range []string{"beam", "n-best", "length-penalty", "length-cap", "batch", "domain", "precision", "json"} { // as shards store them
+	for _, name := range []string{"beam", "n-best", "length-penalty", "length-cap", "batch-sentences", "domain", "precision", "json"} {
 		settings["--"+name] = cmd.Flag(name).Value.String()
 	}
 	return settings, nil

@@ -43,7 +43,7 @@ func TestTranslateRefusesBadFlags(t *testing.T) {
 		"--length-cap must be above 0": {"--length-cap", "0"},
 		"1 to 2 entries":               {"--beam", "2", "--n-best", "3"},
 		"length penalty":               {"--length-penalty", "NaN"},
-		"a batch must be":              {"--batch", "-1"},
+		"a batch must be":              {"--batch-sentences", "-1"},
 		"bf16 or int8":                 {"--precision", "int4"},
 		"is empty":                     {"--glossary", tempFile(t, "empty.tsv", "")},
 		"needs a file":                 {"--glossary", "-"},

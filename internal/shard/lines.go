@@ -38,7 +38,7 @@ func (j LineJob) read(visit func(window int, line string)) (Settings, error) {
 		visit(lines/j.Window, line)
 		lines++
 	}
-	settings := Settings{"input": fmt.Sprintf("%x", hash.Sum(nil)), "--window": fmt.Sprint(j.Window)}
+	settings := Settings{"input": fmt.Sprintf("%x", hash.Sum(nil)), "--window-lines": fmt.Sprint(j.Window)}
 	maps.Copy(settings, j.Settings)
 	return settings, nil
 }

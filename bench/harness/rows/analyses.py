@@ -110,7 +110,7 @@ def hits(b: Bench) -> Contest:
     output = damaged(b, test.sides[1], 30)
     return analysis(
         b,
-        ["hits", *flags(langs="de-en", train=general.prefix, test=test.prefix, reference_lexicon=gold), output],
+        ["hits", *flags(langs="de-en", train=general.prefix, test=test.prefix, gold=gold), output],
         lambda result: [result["systems"][0][name] for name in ("valid", "hits")],
         "{} valid, {} hits",
         polars(b, "hits", train=general.sides[0], test=test.sides, output=output, reference=gold),

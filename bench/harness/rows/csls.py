@@ -47,7 +47,7 @@ def csls(b: Bench, words: int, dim: int, card: bool = False) -> Contest:
 
     def own_benchmark() -> Result:
         """Time the call on a card, where godali draws vectors of its own."""
-        report = b.ask("bench", "csls", f"--words={words}", "--samples=3", *b.placement)
+        report = b.ask("bench", "csls", f"--max-vocab={words}", "--samples=3", *b.placement)
         seconds = report["results"][-1]["seconds"]
         return Result(Timing(seconds, seconds), Timing(seconds, seconds), 0, b.work, value=[])
 

@@ -31,7 +31,7 @@ def subwords(b: Bench, corpus: Corpus, size: object) -> Path:
     """Return a folder of tokenizer.json, learnt on a corpus, and its two sides as subwords, 0 and 1."""
 
     def make(folder: Path) -> None:
-        b.once().godali("bpe", "learn", *corpus.sides, f"--size={size}", f"--out={folder}/tokenizer.json")
+        b.once().godali("bpe", "learn", *corpus.sides, f"--vocab-size={size}", f"--out={folder}/tokenizer.json")
         for i, path in enumerate(corpus.sides):
             b.once().godali("bpe", "apply", folder / "tokenizer.json", f"--out={folder}/{i}", stdin=path)
 

@@ -59,7 +59,7 @@ def both_sides(b: Bench, name: str, lines: int) -> Path:
 
 def learners(b: Bench, path: Path, size: int) -> Entrants:
     """Return the runs that learn subwords, each of which leaves a model in its folder."""
-    ours = partial(b.godali, "bpe", "learn", path, f"--size={size}", "--out=godali.json")
+    ours = partial(b.godali, "bpe", "learn", path, f"--vocab-size={size}", "--out=godali.json")
     peers = {peer: partial(b.python, f"text.learn_{job}", path=path, size=size) for peer, job in SUBWORD_PEERS.items()}
     return {"command": ours, **peers}
 

@@ -34,7 +34,7 @@ def train(
     pieces = subwords(b, corpus, shape["vocab_size"])
     sources, targets = (len((pieces / side).read_bytes().split()) + corpus.lines for side in "01")
     settings = {name: value for name, value in shape.items() if name != "vocab_size"}
-    settings |= {"langs": corpus.langs, "train": corpus.prefix, "tokenizer": pieces / "tokenizer.json"}
+    settings |= {"langs": corpus.langs, "train": corpus.prefix, "subwords": pieces / "tokenizer.json"}
     settings |= {"train_tokens": (1 + steps) * (batch or 64 * targets // corpus.lines), "max_length": 128}
     settings |= ({"batch_tokens": batch} if batch else {}) | ({"dropout": 0.1} if shape["preset"] == "small" else {})
     recipes = pieces / "-".join(map(str, [*shape.values(), batch]))

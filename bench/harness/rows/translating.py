@@ -111,7 +111,7 @@ def translate(
         return result.against(precision, tokens * (for_source + beam * for_target)) if batch > 1 else result
 
     def command(precision: str) -> Result:
-        search = flags(precision=precision, beam=beam, batch=batch, length_cap=cap)
+        search = flags(precision=precision, beam=beam, batch_sentences=batch, length_cap=cap)
         run = b.godali("translate", model, *search, *b.placement, stdin=folder / "source")
         return bounded(replace(run, value=corpora.read(run.output)), precision)
 
