@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godali/godali/gonmt"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 )
@@ -96,7 +97,11 @@ func (o Options) defaultMethod() string {
 	case o.Until != "":
 		return dali
 	case len(o.InDomain) > 0 && canUsePhrases:
-		return phraseBT + "+" + fineTuning
+		// mixed has no ratio, and its tags would keep an imported model from going back to Hugging Face.
+		if base, err := gonmt.ReadConfig(o.Base); o.MixRatio > 0 || o.Base != "" && err == nil && base.Imported() {
+			return phraseBT + "+" + fineTuning
+		}
+		return phraseBT + "+" + mixed
 	case len(o.InDomain) > 0:
 		return fineTuning
 	case canUsePhrases:

@@ -30,7 +30,8 @@ func TestMethodsThatCannotBeJoined(t *testing.T) {
 }
 
 func TestTheDefaultIsAMethodThatTheInputsAllow(t *testing.T) {
-	f := newFixture(t, 160)
+	f, imported := newFixture(t, 160), filepath.Join(t.TempDir(), "imported")
+	require.NoError(t, gonmt.Import(t.Context(), "../gonmt/testdata/marian/joint", imported, f.Langs))
 	for _, c := range []struct {
 		want   string
 		change func(o *Options)
@@ -39,7 +40,9 @@ func TestTheDefaultIsAMethodThatTheInputsAllow(t *testing.T) {
 		{dali, func(o *Options) { o.Until = "pseudo" }},
 		{dali, func(o *Options) { o.Mono, o.Lexicon = ","+o.Mono+".en", "words.tsv" }},
 		{fineTuning, func(o *Options) { o.Mono, o.InDomain = "", o.Tests }},
-		{"phrase-bt+fine-tune", func(o *Options) { o.InDomain = o.Tests }},
+		{"phrase-bt+mixed", func(o *Options) { o.InDomain = o.Tests }},
+		{"phrase-bt+fine-tune", func(o *Options) { o.InDomain, o.MixRatio = o.Tests, 2 }},
+		{"phrase-bt+fine-tune", func(o *Options) { o.InDomain, o.Base, o.Preset, o.TrainTokens = o.Tests, imported, "", 0 }},
 		{fineTuning, func(o *Options) { o.Mono, o.InDomain = o.Mono+".de,", o.Tests }},
 	} {
 		r := &run{Options: f.Options}
