@@ -96,11 +96,10 @@ func (o Options) defaultMethod() string {
 	switch {
 	case o.Until != "":
 		return dali
-	case len(o.InDomain) > 0 && canUsePhrases:
+	case len(o.InDomain) > 0 && canUsePhrases && (o.MixRatio > 0 || isImported(o.Base)):
 		// mixed has no ratio, and its tags would keep an imported model from going back to Hugging Face.
-		if base, err := gonmt.ReadConfig(o.Base); o.MixRatio > 0 || o.Base != "" && err == nil && base.Imported() {
-			return phraseBT + "+" + fineTuning
-		}
+		return phraseBT + "+" + fineTuning
+	case len(o.InDomain) > 0 && canUsePhrases:
 		return phraseBT + "+" + mixed
 	case len(o.InDomain) > 0:
 		return fineTuning
@@ -108,4 +107,12 @@ func (o Options) defaultMethod() string {
 		return phraseBT
 	}
 	return dali
+}
+
+func isImported(model string) bool {
+	if model == "" {
+		return false
+	}
+	config, err := gonmt.ReadConfig(model) // configure reports what is wrong
+	return err == nil && config.Imported()
 }
