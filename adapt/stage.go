@@ -128,7 +128,7 @@ func (s stage) makeOnce(ctx context.Context, dir, device string) ([]artifact, St
 			return outputs, report, nil
 		}
 		if rec := new(record); readJSON(filepath.Join(dir, recordName), rec) == nil && rec.Version > recordVersion {
-			return nil, Stage{}, fault.Input("%s: format version %d needs a newer godali", dir, rec.Version)
+			return nil, Stage{}, fault.NewerFormat(dir, rec.Version)
 		}
 		progress.Warnf(ctx, "%s is damaged and will be made again", dir)
 		for _, name := range append(slices.Clone(s.outputs), recordName) {

@@ -129,7 +129,7 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 			err = fmt.Errorf("%s is not a sound checkpoint of version %d", path, checkpointVersion)
 		}
 		if state.Version > checkpointVersion { // starting afresh would delete it
-			return fault.Input("%s: format version %d needs a newer godali", path, state.Version)
+			return fault.NewerFormat(path, state.Version)
 		} else if err != nil {
 			progress.Warnf(ctx, "passing over a checkpoint: %v", err)
 			continue

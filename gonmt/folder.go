@@ -60,7 +60,7 @@ func ReadConfig(dir string) (Config, error) {
 	c.Tokenizer = cmp.Or(c.Tokenizer, bpeKind) // the only kind in version 1
 	switch sizes := c.vocabularies(); {
 	case c.Format == formatName && c.Version > taggedVersion:
-		return c, fault.Input("%s: format version %d needs a newer godali", path, c.Version)
+		return c, fault.NewerFormat(path, c.Version)
 	case err != nil:
 	case c.Format != formatName || c.Version < 1 || c.Architecture != c.Shape.family():
 		err = errors.New("it does not describe a godali model")

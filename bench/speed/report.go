@@ -59,7 +59,7 @@ func ReadReport(path string) (*Report, error) {
 	err = json.Unmarshal(text, &r)
 	switch {
 	case r.Version > reportVersion:
-		return nil, fault.Input("%s: format version %d needs a newer godali", path, r.Version)
+		return nil, fault.NewerFormat(path, r.Version)
 	case err != nil:
 		return nil, fault.Input("%s is not the output of 'godali bench --json': %w", path, err)
 	case r.Version < 1:

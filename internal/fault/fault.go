@@ -18,3 +18,8 @@ func (e inputError) Unwrap() []error { return []error{e.error, ErrInput} }
 func Input(format string, args ...any) error {
 	return inputError{fmt.Errorf(format, args...)}
 }
+
+// NewerFormat refuses a stored file that a later godali wrote.
+func NewerFormat(path string, version int) error {
+	return Input("%s: format version %d needs a newer godali", path, version)
+}

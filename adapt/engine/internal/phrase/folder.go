@@ -77,7 +77,7 @@ func ReadConfig(dir string) (c Config, _ error) {
 	}
 	switch err := json.Unmarshal(text, &c); {
 	case c.Format == formatName && c.Version > formatVersion:
-		return c, fault.Input("%s: format version %d needs a newer godali", path, c.Version)
+		return c, fault.NewerFormat(path, c.Version)
 	case err != nil:
 		return c, fault.Input("%s: %w", path, err)
 	case c.Format != formatName || c.Version < 1:
