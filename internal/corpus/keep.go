@@ -36,5 +36,5 @@ func (s *source) pass(ctx context.Context, again bool) (*stream, error) {
 		return nil, fault.Input("%s is a pipe, but this work reads its text more than once; save it to a file first", displayName(s.path))
 	}
 	err := s.kept.writer.Flush()
-	return &stream{name: s.kept.pipe.name, r: s2.NewReader(bytes.NewReader(s.kept.data.Bytes()))}, err
+	return &stream{name: s.kept.pipe.name, size: unknownSize, r: s2.NewReader(bytes.NewReader(s.kept.data.Bytes()))}, err
 }

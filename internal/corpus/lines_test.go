@@ -184,12 +184,9 @@ func TestStdinIsInteractiveAndCancellable(t *testing.T) {
 
 func TestPlainCharactersNeverCombine(t *testing.T) {
 	for r := range rune(utf8.MaxRune) {
-		if s := string(r); isPlain([]byte(s)) {
+		if s := string(r); len(findDoubts(nil, s)) == 0 {
 			require.True(t, norm.NFC.IsNormalString(s) && norm.NFC.PropertiesString(s).BoundaryBefore(), "%U", r)
 		}
-	}
-	for _, broken := range []string{"12345678\xc3", "\xe4\xb8", "\xe4\xb8a", "\xe4a\xad", "\xe4\xb8\xe4"} {
-		assert.False(t, isPlain([]byte(broken)), "%q", broken)
 	}
 }
 

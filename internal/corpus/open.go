@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	bufferSize = 64 << 10
+	leastBuffer, bufferSize = 512, 64 << 10
+	unknownSize             = 1 << 30
 	// maxFileBytes is the most that [ReadFile] reads.
 	maxFileBytes = 64 << 20
 	// MaxExpansion is how many times its size compressed data may unpack to. Text reaches about 10, and deflate 1,032.
@@ -109,22 +110,27 @@ func (e *expansion) Read(p []byte) (int, error) {
 type stream struct {
 	name    string
 	r       io.Reader
+	size    int  // of the contents, by which a small file gets small buffers, or unknownSize
+	regular bool // it is a file, so no read waits for long
 	closers []io.Closer
 	err     error // repeated on every later Read, as a bufio.Reader forgets the error that Peek met
 }
 
 func open(ctx context.Context, path string) (*stream, error) {
-	s := &stream{name: displayName(path)}
+	s := &stream{name: displayName(path), size: unknownSize}
 	var raw io.ReadCloser
 	var err error
-	if IsPipe(path) {
+	if info, err := os.Stat(path); path != "-" && err == nil && info.Mode().IsRegular() {
+		s.size, s.regular = int(max(info.Size(), leastBuffer)), true
+	}
+	if !s.regular && IsPipe(path) {
 		raw = openPipe(ctx, path)
 	} else if raw, err = os.Open(path); err != nil {
 		return nil, s.explain(err)
 	}
 	s.closers = append(s.closers, raw)
 	stored := &counter{Reader: raw}
-	if err := s.decompress(bufio.NewReaderSize(stored, bufferSize)); err != nil {
+	if err := s.decompress(bufio.NewReaderSize(stored, min(s.size, bufferSize))); err != nil {
 		_ = s.Close()
 		return nil, s.explain(err)
 	}
@@ -136,14 +142,14 @@ func (s *stream) decompress(r *bufio.Reader) error {
 	switch {
 	case startsWith(r, "\x1f\x8b"):
 		z, err := gzip.NewReader(r)
-		s.r = z
+		s.r, s.size = z, unknownSize
 		return err
 	case startsWith(r, "\x28\xb5\x2f\xfd"), startsWith(r, "\x50\x2a\x4d\x18"): // pzstd starts with a skippable frame
 		z, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
-		s.r, s.closers = z, append(s.closers, z.IOReadCloser())
+		s.r, s.size, s.closers = z, unknownSize, append(s.closers, z.IOReadCloser())
 	case startsWith(r, "\xfd7zXZ\x00"), startsWith(r, "BZh91AY&SY"):
 		return errors.New("it is an xz or bzip2 archive; unpack it, or compress it with gzip or zstd")
 	case startsWith(r, "PK\x03\x04"), startsWith(r, "\xd0\xcf\x11\xe0\xa1\xb1"):

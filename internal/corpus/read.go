@@ -11,6 +11,7 @@ import (
 )
 
 // Lines is a stream of lines without their endings. An error is its last element.
+// Those of a file share their memory with their neighbours, so a caller that keeps only a few, or parts of them, clones those.
 type Lines = iter.Seq2[string, error]
 
 // Pairs is a stream of (source, target) sentences. An error is its last element.
@@ -111,21 +112,20 @@ func readPairs(ctx context.Context, sources []source, langs [2]string, yield fun
 
 func readAligned(sides [2]*text, yield func([2]string) bool) error {
 	for {
-		var pair [2]string
-		var ended [2]bool
-		for i, side := range sides {
-			var err error
-			pair[i], err = side.next()
-			if ended[i] = errors.Is(err, io.EOF); err != nil && !ended[i] {
-				return err
-			}
+		source, sourceErr := sides[0].next()
+		if sourceErr != nil && !errors.Is(sourceErr, io.EOF) {
+			return sourceErr
 		}
-		switch {
-		case ended[0] != ended[1]:
-			return unequal(sides, pair[0]+pair[1])
-		case ended[0] && sides[0].line == 0:
+		target, targetErr := sides[1].next()
+		if targetErr != nil && !errors.Is(targetErr, io.EOF) {
+			return targetErr
+		}
+		switch ended := sourceErr != nil; {
+		case ended != (targetErr != nil):
+			return unequal(sides, source+target)
+		case ended && sides[0].line == 0:
 			return fault.Input("no sentence pairs: %s and %s are empty", sides[0].name, sides[1].name)
-		case ended[0] || !yield(pair):
+		case ended || !yield([2]string{source, target}):
 			return nil
 		}
 	}

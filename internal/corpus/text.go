@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -96,7 +96,7 @@ func (s *source) stream(ctx context.Context) (*stream, error) {
 	if s.member == nil {
 		return open(ctx, s.path)
 	}
-	file := &stream{name: s.path}
+	file := &stream{name: s.path, size: unknownSize}
 	r, err := s.member()
 	if err != nil {
 		return nil, file.explain(err)
@@ -110,7 +110,7 @@ type text struct {
 	ctx         context.Context
 	name        string
 	in          *bufio.Reader
-	file        io.Closer
+	file        *stream
 	encoding    string // the label that was asked for, unless that was UTF-8 or a mark overrode it
 	marked      bool
 	assumed     bool // to be UTF-8, for want of a mark or a label
@@ -118,7 +118,14 @@ type text struct {
 	firstPass   bool
 	line        int // number of the line last read
 	skipped     tally
-	long        []byte // gathers a line that exceeds in's buffer
+
+	blocks    blockReader
+	nextBlock func() *block // if another goroutine reads them
+	stop      func()        // ends that goroutine
+	block     block
+	given     int // lines of the block
+	start     int // of its next line
+	doubted   int // its doubts that lie before that
 }
 
 func (s *source) open(ctx context.Context) (*text, error) {
@@ -132,7 +139,7 @@ func (s *source) open(ctx context.Context) (*text, error) {
 		return nil, err
 	}
 	t := &text{
-		ctx: ctx, name: file.name, in: bufio.NewReaderSize(file, bufferSize), file: file,
+		ctx: ctx, name: file.name, in: bufio.NewReaderSize(file, min(file.size, bufferSize)), file: file,
 		skipInvalid: s.opts.SkipInvalid, firstPass: !again,
 	}
 	if marked := takeMark(t.in); marked != nil {
@@ -148,6 +155,7 @@ func (s *source) open(ctx context.Context) (*text, error) {
 			t.encoding = s.opts.Encoding
 		}
 	}
+	t.blocks = blockReader{in: t.in, step: min(file.size, blockBytes)}
 	return t, nil
 }
 
@@ -159,57 +167,75 @@ func looksLikeUTF8(r *bufio.Reader) bool {
 }
 
 func (t *text) close() {
+	if t.stop != nil {
+		t.stop()
+	}
 	_ = t.file.Close()
 	t.warn(t.skipped, "invalid and treated as blank")
 }
 
-var unmarkedUTF16 = regexp.MustCompile(`^\x00?([^\x00]\x00){4}`)
-
 // next returns the next clean line, or io.EOF.
 func (t *text) next() (string, error) {
-	raw, err := t.nextRaw()
-	if err != nil {
-		return "", err
+	const linesUncancelled = 16
+	if t.given == len(t.block.ends) || t.line%linesUncancelled == 0 {
+		if err := t.refill(); err != nil {
+			return "", err
+		}
 	}
-	t.line++
-	raw = bytes.TrimRight(bytes.TrimRight(raw, "\n"), "\r") // a set of two bytes is several times slower
-	if t.line == 1 && t.assumed && unmarkedUTF16.Match(raw) {
-		return "", fault.Input("%s:1: every other byte is NUL, as in UTF-16 without a byte-order mark; name the encoding with --encoding, such as utf-16le", t.name)
+	end := t.block.ends[t.given]
+	line := t.block.text[t.start:end]
+	t.line, t.given, t.start = t.line+1, t.given+1, int(end)+1
+	for line != "" && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
 	}
-	if isPlain(raw) {
-		return string(raw), nil
+	doubtful := t.line == 1
+	for ; t.doubted < len(t.block.doubts) && t.block.doubts[t.doubted] <= end; t.doubted++ {
+		doubtful = true
 	}
-	if t.encoding != "" && bytes.ContainsRune(raw, utf8.RuneError) { // what decoders put for bad bytes
-		return "", t.invalid("not valid %s; %w", t.encoding, ErrEncoding)
+	if doubtful {
+		return t.clean(line)
 	}
-	if !utf8.Valid(raw) {
-		return "", t.invalid("not valid UTF-8; %w", ErrEncoding)
-	}
-	return normalise(string(raw)), nil
+	return line, nil
 }
 
-func (t *text) nextRaw() ([]byte, error) {
-	if err := t.ctx.Err(); err != nil {
-		return nil, err
+// refill makes sure that the block has another line.
+func (t *text) refill() error {
+	if err := t.ctx.Err(); err != nil || t.given < len(t.block.ends) {
+		return err
 	}
-	raw, err := t.in.ReadSlice('\n')
-	if err == nil {
-		return raw, nil
-	}
-	t.long = append(t.long[:0], raw...)
-	for errors.Is(err, bufio.ErrBufferFull) {
-		raw, err = t.in.ReadSlice('\n')
-		if t.long = append(t.long, raw...); len(t.long) > MaxLineBytes {
-			return nil, fault.Input("%s:%d: the line is longer than the limit of %d MiB; only LF ends a line", t.name, t.line+1, MaxLineBytes>>20)
+	switch {
+	case t.block.err != nil:
+	case t.nextBlock != nil:
+		t.block = *t.nextBlock()
+	default:
+		t.blocks.read(&t.block)
+		if t.file.regular && t.file.size > blockBytes && t.block.err == nil && runtime.GOMAXPROCS(0) > 1 {
+			t.nextBlock, t.stop = t.blocks.inBackground()
 		}
 	}
-	if errors.Is(err, io.EOF) && len(t.long) > 0 {
-		if t.line == 0 && bytes.Count(t.long, []byte("\r")) > 1 {
-			t.warn(tally{1, 1}, `with CR but no LF, read as a single line; convert with tr '\r' '\n'`)
-		}
-		err = nil
+	t.given, t.start, t.doubted = 0, 0, 0
+	if errors.Is(t.block.err, errLongLine) {
+		return fault.Input("%s:%d: the line is longer than the limit of %d MiB; only LF ends a line", t.name, t.line+1, MaxLineBytes>>20)
 	}
-	return t.long, err
+	if whole := t.block.text; t.line == 0 && !strings.HasSuffix(whole, "\n") && strings.Count(whole, "\r") > 1 {
+		t.warn(tally{1, 1}, `with CR but no LF, read as a single line; convert with tr '\r' '\n'`)
+	}
+	return t.block.err
+}
+
+var unmarkedUTF16 = regexp.MustCompile(`^\x00?([^\x00]\x00){4}`)
+
+// clean checks and normalises the current line.
+func (t *text) clean(line string) (string, error) {
+	switch {
+	case t.line == 1 && t.assumed && strings.Contains(line, "\x00") && unmarkedUTF16.MatchString(line):
+		return "", fault.Input("%s:1: every other byte is NUL, as in UTF-16 without a byte-order mark; name the encoding with --encoding, such as utf-16le", t.name)
+	case t.encoding != "" && strings.ContainsRune(line, utf8.RuneError): // what decoders put for bad bytes
+		return "", t.invalid("not valid %s; %w", t.encoding, ErrEncoding)
+	case !utf8.ValidString(line):
+		return "", t.invalid("not valid UTF-8; %w", ErrEncoding)
+	}
+	return normalise(line), nil
 }
 
 // invalid returns an error about the current line, or counts the line if such lines are skipped.
@@ -238,34 +264,4 @@ func (t *text) warn(c tally, flaw string) {
 
 func normalise(line string) string {
 	return norm.NFC.String(strings.TrimLeft(line, byteOrderMark))
-}
-
-// isPlain reports whether b holds only characters that never combine, of the commonest scripts. Such text is valid and in NFC.
-func isPlain(b []byte) bool {
-	for len(b) > 0 {
-		switch {
-		case len(b) >= 8 && binary.LittleEndian.Uint64(b)&0x8080808080808080 == 0:
-			b = b[8:]
-		case b[0] < utf8.RuneSelf:
-			b = b[1:]
-		case len(b) >= 3 && 0xe4 <= b[0] && b[0] <= 0xe9 && binary.LittleEndian.Uint16(b[1:])&0xc0c0 == 0x8080: // Han, U+4000 to U+9FFF
-			b = b[3:]
-		default:
-			r, size := utf8.DecodeRune(b)
-			if !neverCombines(r) {
-				return false
-			}
-			b = b[size:]
-		}
-	}
-	return true
-}
-
-func neverCombines(r rune) bool {
-	return r < 0x300 || // Latin
-		0x388 <= r && r <= 0x482 || // Greek and Cyrillic
-		0x2002 <= r && r <= 0x20bf || // dashes, curly quotes and the like
-		0x3000 <= r && r <= 0x3029 || 0x3030 <= r && r <= 0x3098 || 0x309b <= r && r <= 0x3fff || // kana and their punctuation
-		0xac00 <= r && r <= 0xd7a3 || // Hangul
-		0xff00 <= r && r <= 0xffee // full and half width
 }

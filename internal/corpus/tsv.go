@@ -61,7 +61,7 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 		} else if err != nil {
 			return err
 		}
-		pair, width := l.cut(row)
+		source, target, width := l.cut(row)
 		if need := max(l.columns[0], l.columns[1]) + 1; width < need && !isBlank(row) {
 			hint := "--skip-invalid treats such rows as blank"
 			if BreaksCell(previous, row) || BreaksCell(row, `"`) {
@@ -70,13 +70,13 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 			if err := t.invalid("%d tab-separated column(s) where %d are needed; %s", width, need, hint); err != nil {
 				return err
 			}
-			pair = [2]string{}
+			source, target = "", ""
 		}
 		if width > l.width && strings.Count(strings.TrimRight(row, "\t"), "\t") >= l.width {
 			wide.add(t.line)
 		}
-		found = found || pair[0] != "" && pair[1] != ""
-		if !yield(pair) {
+		found = found || source != "" && target != ""
+		if !yield([2]string{source, target}) {
 			return nil
 		}
 	}
@@ -87,21 +87,30 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 }
 
 // cut returns the sentences of a row and its number of columns.
-func (l layout) cut(row string) (pair [2]string, width int) {
-	for cell := range strings.SplitSeq(row, "\t") {
-		if side := slices.Index(l.columns[:], width); side >= 0 {
-			pair[side] = Unquote(cell, l.quoted)
+func (l *layout) cut(row string) (source, target string, width int) {
+	for rest := row; ; {
+		cell, tab := rest, strings.IndexByte(rest, '\t')
+		if tab >= 0 {
+			cell, rest = rest[:tab], rest[tab+1:]
 		}
-		width++
+		switch width {
+		case l.columns[0]:
+			source = Unquote(cell, l.quoted)
+		case l.columns[1]:
+			target = Unquote(cell, l.quoted)
+		}
+		if width++; tab < 0 {
+			break
+		}
 	}
 	if width > l.width && width <= maxColumns && strings.Contains(row, `"`) { // perhaps a tab inside a quoted cell
 		r := csv.NewReader(strings.NewReader(row))
 		r.Comma, r.FieldsPerRecord = '\t', l.width
 		if cells, err := r.Read(); err == nil {
-			return [2]string{cells[l.columns[0]], cells[l.columns[1]]}, l.width
+			return cells[l.columns[0]], cells[l.columns[1]], l.width
 		}
 	}
-	return pair, width
+	return source, target, width
 }
 
 func findLayout(t *text, sample []string, langs [2]string) (layout, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
@@ -36,6 +37,7 @@ func sampleDev(ctx context.Context, dev corpus.Pairs, seed uint64) (sample [][2]
 		if !usable(splitLine(pair[0]), splitLine(pair[1])) {
 			continue
 		}
+		pair = [2]string{strings.Clone(pair[0]), strings.Clone(pair[1])} // the sample would hold all the file
 		if seen++; seen <= tuningPairs {
 			sample = append(sample, pair)
 		} else if at := random.IntN(seen); at < tuningPairs {
