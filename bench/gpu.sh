@@ -16,10 +16,10 @@ godali=$root/bin/godali
 export RESULTS=${RESULTS:-$root/runs/gpu} DEVICE=${DEVICE:-cuda} PYTHON=${PYTHON:-python3} PYTHONUNBUFFERED=1
 export GOMP_SPINCOUNT=${GOMP_SPINCOUNT:-4000} # or godali starts itself again, under the sanitizer too
 
-all_steps=(build doctor sanitize demo bench train csls lstm compile)
+all_steps=(build doctor sanitize demo bench train csls lstm decode compile)
 # In seconds. No step may take the time of all those after it.
 total_limit=465
-declare -A limits=([build]=150 [doctor]=90 [sanitize]=75 [demo]=40 [bench]=80 [train]=90 [csls]=70 [lstm]=70 [compile]=400)
+declare -A limits=([build]=150 [doctor]=90 [sanitize]=75 [demo]=40 [bench]=80 [train]=90 [csls]=70 [lstm]=70 [decode]=50 [compile]=400)
 
 if [ "$DEVICE" = cuda ]; then
 	cases=all scale=1 bench=()
@@ -76,6 +76,8 @@ step_train() { compare train; }
 step_csls() { compare csls; }
 
 step_lstm() { compare lstm; }
+
+step_decode() { compare decode; }
 
 step_compile() { compare compile; }
 

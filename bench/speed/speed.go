@@ -31,7 +31,7 @@ const (
 // Options say what to time. Zero values suit the device.
 type Options struct {
 	Groups    []string // some of [Groups]; none means all
-	Model     string   // "tiny", "small" (the CPU's default) or "base" (a card's): 6+6 layers of width 512
+	Model     string   // "tiny", "lstm", "small" (the CPU's default) or "base" (a card's): 6+6 layers of width 512
 	Precision string   // of training and decoding: "auto", "fp32" or "bf16"
 	Words     int      // on each side of CSLS: 10,000 on the CPU and 200,000 on a card
 	Samples   int
@@ -63,14 +63,14 @@ func (o Options) Includes(group string) bool {
 
 func recipe(model string) (r gonmt.Recipe, err error) {
 	switch model {
-	case "tiny", "small":
+	case "tiny", "small", "lstm":
 		r, err = gonmt.Preset(model)
 	case "base":
 		r, err = gonmt.Preset("small")
 		r.Shape = gonmt.Shape{EncoderLayers: 6, DecoderLayers: 6, Width: 512, FeedForward: 2048, Heads: 8}
 		r.VocabSize, r.BatchTokens = 32_000, 25_000
 	default:
-		return r, fault.Input("unknown model %q: use tiny, small or base", model)
+		return r, fault.Input("unknown model %q: use tiny, small, base or lstm", model)
 	}
 	r.Dropout = 0.1
 	return r, err

@@ -23,7 +23,7 @@ func newBench() *cobra.Command {
 	}
 	var o speed.Options
 	f := cmd.Flags()
-	f.StringVar(&o.Model, "preset", "", meaning("preset", "tiny, small or base (default: small, or base on a card)"))
+	f.StringVar(&o.Model, "preset", "", meaning("preset", "tiny, small, base or lstm (default: small, or base on a card)"))
 	f.IntVar(&o.Words, "max-vocab", 0, meaning("max-vocab", "for csls (default: 10000, or 200000 on a card)"))
 	f.IntVar(&o.Samples, "samples", speed.DefaultSamples, "`number` of timings of each benchmark")
 	compare := f.String("compare", "", "`file` that an earlier run's --out wrote, to show the change in speed")

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from harness import corpora
 from harness.bench import KEEP_MEMORY, Bench, Settings, flags
+from harness.clock import Timing
 from harness.contest import RUN, Contest, Entrants, Failed, Result
 from harness.corpora import DEV, GENERAL, ZH_EN, megabytes
 from harness.generate import write
 from harness.peers.translating import round_to_int8
 from harness.row import row
 from harness.rows.files import reading
-from harness.rows.models import ODD, SMALL, TRANSFORMER, Shape, sized, token_operations
+from harness.rows.models import BASE, ODD, SMALL, TRANSFORMER, Shape, sized, token_operations
 
 TRAINING_TOKENS = 800_000  # of the model that is not given
 FORCED_LENGTHS = 28, 20, 36, 12
@@ -141,6 +142,24 @@ def translate(
     return Contest(*((1, RUN) if cold else (len(chosen), "lines")), ways, {"CTranslate2": peer}, judge)
 
 
+def decode(b: Bench, beam: int) -> Contest:
+    """Search with random weights, as `godali bench decode` does. The row needs only the command and PyTorch."""
+    shape = sized(b, BASE)
+
+    def ours() -> Result:
+        report = b.ask("bench", "decode", f"--preset={'tiny' if b.smoke else 'base'}", "--samples=3", *b.placement)
+        [rate] = (result["rate"] for result in report["results"] if result["name"].endswith(f"beam_{beam}"))
+        return Result(Timing(1 / rate, 1 / rate), Timing(1 / rate, 1 / rate), 0, b.work)
+
+    def peer() -> Result:
+        layers = {name: value for name, value in shape.items() if name not in ("preset", "vocab_size")}
+        job = {"shape": layers, "vocabulary": shape["vocab_size"], "sentences": 64 if b.device == "cpu" else 1024}
+        run = b.python("beam.translate", KEEP_MEMORY, beam=beam, device=b.device, **job)
+        return replace(run, call=run.call.times(1 / run.value))
+
+    return Contest(1, "tokens", {"API": ours}, {"PyTorch": peer}, lambda _: "")
+
+
 def load(b: Bench, precision: str) -> Contest:
     """Load a `transformer`. For int8, godali rounds the weights as it reads them."""
     model = model_of(b, TRANSFORMER)
@@ -182,4 +201,5 @@ ROWS = [
     row("translate/transformer", translate, shape=TRANSFORMER, lines=128),
     row("translate/transformer-fp32", translate, shape=TRANSFORMER, precision="fp32", lines=128).on_request(),
     row("translate/transformer-one-by-one", translate, shape=TRANSFORMER, lines=8, batch=1).on_request(),
+    row("card/decode", decode, beam=5).on_request(),
 ]
