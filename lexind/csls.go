@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
@@ -63,7 +64,7 @@ func (o CSLSOptions) Check() error {
 // every word whose vector is not zero; K and Top shrink to fit a small vocabulary, and ties go to the earlier
 // word. Entries come in the order of the source words, each word's best first.
 func CSLS(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, o CSLSOptions) (Lexicon, error) {
-	q, err := newQuery(ctx, source, target, o)
+	q, err := newQuery(ctx, dev.Info().Threads, source, target, o)
 	if err != nil {
 		return nil, err
 	}
@@ -87,14 +88,16 @@ type query struct {
 	CSLSOptions
 	sources, targets space
 	wanted           func(word int) bool
+	threads          int
 }
 
-func newQuery(ctx context.Context, source, target *vectors.Vectors, o CSLSOptions) (q query, err error) {
-	if err := cmp.Or(o.Check(), checkSpaces(source, target)); err != nil {
+func newQuery(ctx context.Context, threads int, source, target *vectors.Vectors, o CSLSOptions) (q query, err error) {
+	if err := cmp.Or(o.Check(), checkSpaces(threads, source, target)); err != nil {
 		return q, err
 	}
 	o.K, o.Top, o.Direction = cmp.Or(o.K, DefaultK), cmp.Or(o.Top, 1), cmp.Or(o.Direction, Mutual)
-	q = query{CSLSOptions: o, sources: spaceOf(source), targets: spaceOf(target)}
+	q = query{CSLSOptions: o, threads: threads}
+	q.sources, q.targets = space{source, nonZeroRows(threads, source)}, space{target, nonZeroRows(threads, target)}
 	asked := q.sources
 	if o.Direction == Backward {
 		asked = q.targets
@@ -107,14 +110,16 @@ func (q query) lexicon(matches []match) (Lexicon, error) {
 	if len(matches) == 0 {
 		return nil, errors.New("no two words are each other's nearest: train the vectors on more text, or map them with a larger seed")
 	}
-	return lexiconOf(matches, q.sources, q.targets), nil
+	return lexiconOf(q.threads, matches, q.sources, q.targets), nil
 }
 
-func lexiconOf(matches []match, sources, targets space) Lexicon {
+func lexiconOf(threads int, matches []match, sources, targets space) Lexicon {
 	lexicon := make(Lexicon, len(matches))
-	for i, m := range matches {
-		lexicon[i] = Entry{sources.word(int(m.source)), targets.word(int(m.target)), m.score}
-	}
+	parallel.Ranges(threads, len(matches), wordGrain, func(from, to int) {
+		for i, m := range matches[from:to] {
+			lexicon[from+i] = Entry{sources.word(int(m.source)), targets.word(int(m.target)), m.score}
+		}
+	})
 	return lexicon
 }
 
@@ -148,6 +153,7 @@ type language struct {
 	vectors native.Matrix
 	nearest lists     // by cosine
 	penalty []float32 // r/2, so that a word ranks the other language by cos - penalty
+	last    []float32 // the last cosine of each list
 }
 
 func (l language) words() int { return l.vectors.Rows() }
@@ -155,27 +161,29 @@ func (l language) words() int { return l.vectors.Rows() }
 // languages makes the first pass, for neighbourhoods of k words.
 func (s *session) languages(source, target native.Matrix, k int) (x, y language) {
 	m, n := source.Rows(), target.Rows()
-	xLists, yLists := nearestLists(m, n, k), nearestLists(n, m, k)
+	xLists, yLists := nearestLists(s.threads, m, n, k), nearestLists(s.threads, n, m, k)
 	s.search("finding neighbours", party{vectors: source, lists: xLists}, party{vectors: target, lists: yLists})
-	return newLanguage(source, xLists, k), newLanguage(target, yLists, k)
+	return s.newLanguage(source, xLists, k), s.newLanguage(target, yLists, k)
 }
 
 // nearestLists are the first pass's lists for some words, among so many others.
-func nearestLists(words, others, k int) lists {
-	return emptyLists(words, min(k+spareNeighbours, others))
+func nearestLists(threads, words, others, k int) lists {
+	return emptyLists(threads, words, min(k+spareNeighbours, others))
 }
 
-func newLanguage(vectors native.Matrix, nearest lists, k int) language {
-	l := language{vectors, nearest, make([]float32, vectors.Rows())}
+func (s *session) newLanguage(vectors native.Matrix, nearest lists, k int) language {
+	l := language{vectors, nearest, make([]float32, vectors.Rows()), make([]float32, vectors.Rows())}
 	k = min(k, nearest.k)
-	for word := range l.penalty {
-		cosines, _ := nearest.of(word)
-		var sum float64
-		for _, c := range cosines[:k] {
-			sum += float64(c)
+	parallel.Ranges(s.threads, l.words(), wordGrain, func(from, to int) {
+		for word := from; word < to; word++ {
+			cosines, _ := nearest.of(word)
+			var sum float64
+			for _, c := range cosines[:k] {
+				sum += float64(c)
+			}
+			l.penalty[word], l.last[word] = float32(sum/float64(2*k)), cosines[len(cosines)-1]
 		}
-		l.penalty[word] = float32(sum / float64(2*k))
-	}
+	})
 	return l
 }
 
@@ -204,9 +212,12 @@ func (s *session) forward(x, y language, top int, wanted func(word int) bool) []
 	}
 	matches := make([]match, 0, len(best.ids))
 	for word := range x.words() {
+		if !best.has(word) {
+			continue
+		}
 		scores, ids := best.of(word)
-		for at := 0; at < best.k && wanted(word); at++ {
-			matches = append(matches, match{int32(word), ids[at], 2 * (scores[at] - x.penalty[word])})
+		for at, id := range ids {
+			matches = append(matches, match{int32(word), id, 2 * (scores[at] - x.penalty[word])})
 		}
 	}
 	return matches
@@ -218,13 +229,33 @@ func (s *session) backward(x, y language, top int, wanted func(word int) bool) [
 
 // turnedRound makes matches from target to source into the same from source to target, in a lexicon's order.
 func turnedRound(matches []match) []match {
-	for i, m := range matches {
-		matches[i] = m.swapped()
+	turned, next := make([]match, len(matches)), starts(matches, func(m match) int32 { return m.target })
+	for _, m := range matches {
+		turned[next[m.target]] = m.swapped()
+		next[m.target]++
 	}
-	slices.SortFunc(matches, func(a, b match) int {
-		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(b.score, a.score), cmp.Compare(a.target, b.target))
-	})
-	return matches
+	from := 0
+	for _, to := range next {
+		slices.SortFunc(turned[from:to], func(a, b match) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.target, b.target)) })
+		from = to
+	}
+	return turned
+}
+
+// starts counts the matches with a lower word than each, up to the word after the last that they have.
+func starts(matches []match, word func(match) int32) []int {
+	words := 0
+	for _, m := range matches {
+		words = max(words, int(word(m))+1)
+	}
+	before := make([]int, words+1)
+	for _, m := range matches {
+		before[word(m)+1]++
+	}
+	for w := range words {
+		before[w+1] += before[w]
+	}
+	return before
 }
 
 // mutual keeps the forward matches that are backward ones too.
@@ -238,13 +269,9 @@ func (s *session) mutual(x, y language, top int, forward []match) []match {
 
 // agreed keeps the forward matches that are among the reverse ones, which go from target to source and come by target.
 func agreed(forward, reverse []match) []match {
+	start := starts(reverse, func(r match) int32 { return r.source })
 	return slices.DeleteFunc(forward, func(m match) bool {
-		at, _ := slices.BinarySearchFunc(reverse, m.target, func(r match, target int32) int { return cmp.Compare(r.source, target) })
-		for ; at < len(reverse) && reverse[at].source == m.target; at++ {
-			if reverse[at].target == m.source {
-				return false
-			}
-		}
-		return true
+		return int(m.target)+1 >= len(start) ||
+			!slices.ContainsFunc(reverse[start[m.target]:start[m.target+1]], func(r match) bool { return r.target == m.source })
 	})
 }

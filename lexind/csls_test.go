@@ -138,7 +138,7 @@ func TestCSLSMatchesBruteForce(t *testing.T) {
 				require.NoError(t, run(t.Context(), three, func(s *session) error {
 					s.blockProducts = 48 * 36 * 128
 					a, b := s.languages(s.unit(s.upload(x)), s.unit(s.upload(y)), o.K)
-					assert.Equal(t, got, lexiconOf(s.csls(a, b, o.Direction, o.Top, everyWord), x, y), "on other blocks and threads")
+					assert.Equal(t, got, lexiconOf(3, s.csls(a, b, o.Direction, o.Top, everyWord), x, y), "on other blocks and threads")
 					return nil
 				}))
 			})

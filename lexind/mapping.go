@@ -116,7 +116,7 @@ func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vector
 }
 
 func checkMappable(source, target *vectors.Vectors) error {
-	if err := checkSpaces(source, target); err != nil || source.Dim <= MaxMapDim {
+	if err := checkSpaces(1, source, target); err != nil || source.Dim <= MaxMapDim {
 		return err
 	}
 	return fault.Input("the vectors have %d dimensions, and at most %d can be mapped", source.Dim, MaxMapDim)

@@ -125,7 +125,7 @@ func (r *ranking) findLookalikes() {
 	var parties [2]party
 	for side, sp := range r.spaces {
 		n := len(sp.rows)
-		r.lookalikes[side] = emptyLists(n, min(4, len(r.spaces[1-side].rows)))
+		r.lookalikes[side] = emptyLists(1, n, min(4, len(r.spaces[1-side].rows)))
 		parties[side] = party{vectors: r.unit(r.put(n, clues.SketchDim, r.text[side].Sketches(n))), lists: r.lookalikes[side]}
 	}
 	r.search("", parties[0], parties[1])

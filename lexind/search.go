@@ -2,8 +2,8 @@ package lexind
 
 import (
 	"math"
-	"slices"
 
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/resume"
 	"github.com/godali/godali/native"
@@ -18,12 +18,19 @@ type lists struct {
 }
 
 // emptyLists have only unused places, which any neighbour takes.
-func emptyLists(words, k int) lists {
-	return lists{k, slices.Repeat([]float32{float32(math.Inf(-1))}, words*k), slices.Repeat([]int32{math.MaxInt32}, words*k), nil}
+func emptyLists(threads, words, k int) lists {
+	l := lists{k: k, scores: make([]float32, words*k), ids: make([]int32, words*k)}
+	parallel.Ranges(threads, words*k, valueGrain/4, func(from, to int) {
+		scores, ids, unused := l.scores[from:to], l.ids[from:to], float32(math.Inf(-1))
+		for at := range scores {
+			scores[at], ids[at] = unused, math.MaxInt32
+		}
+	})
+	return l
 }
 
 // listsFor are empty lists for the wanted words of n. The others share one that nothing can enter.
-func listsFor(n, k int, wanted func(word int) bool) lists {
+func listsFor(threads, n, k int, wanted func(word int) bool) lists {
 	slots, used := make([]int32, n), 1
 	for word := range slots {
 		if wanted(word) {
@@ -31,10 +38,13 @@ func listsFor(n, k int, wanted func(word int) bool) lists {
 			used++
 		}
 	}
-	l := emptyLists(used, k)
+	l := emptyLists(threads, used, k)
 	l.slots, l.scores[k-1] = slots, float32(math.Inf(1))
 	return l
 }
+
+// has tells whether a word has a list of its own.
+func (l lists) has(word int) bool { return l.slots == nil || l.slots[word] != 0 }
 
 func (l lists) start(word int) int {
 	if l.slots != nil {

@@ -84,7 +84,7 @@ func (p mapper) bothWays(w native.Matrix, words int, keep float64) (dictionary [
 	defer p.scope()()
 	x, y := p.languages(p.apply(w, top(p.x, words)), top(p.y, words), DefaultK)
 	for side := 0; side < 2 && p.err() == nil; side++ {
-		best := candidates(x, y, min(randomChoices, x.nearest.k), everyWord)
+		best := p.candidates(x, y, min(randomChoices, x.nearest.k), everyWord)
 		for word := range x.words() {
 			scores, ids := best.of(word)
 			cosine += float64(scores[0]+y.penalty[ids[0]]) / float64(2*x.words())

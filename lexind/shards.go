@@ -48,7 +48,7 @@ func CSLSShard(ctx context.Context, dev *native.Device, source, target *vectors.
 	if err := sh.Check(); err != nil {
 		return err
 	}
-	q, err := newQuery(ctx, source, target, o)
+	q, err := newQuery(ctx, dev.Info().Threads, source, target, o)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func CSLSShard(ctx context.Context, dev *native.Device, source, target *vectors.
 // MergeCSLS returns exactly what [CSLS] would, from the folder of both rounds of [CSLSShard]. The error names the
 // shards that are missing, unfinished, damaged, or made from other vectors or options.
 func MergeCSLS(ctx context.Context, source, target *vectors.Vectors, o CSLSOptions, dir string) (Lexicon, error) {
-	q, err := newQuery(ctx, source, target, o)
+	q, err := newQuery(ctx, 1, source, target, o)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func digest(sp space) string {
 func (q query) findLists(ctx context.Context, dev *native.Device, sh Shard, w *shard.Writer) error {
 	m, n := len(q.sources.rows), len(q.targets.rows)
 	from, to := sh.span(m)
-	x, y := nearestLists(to-from, n, q.K), nearestLists(n, m, q.K)
+	x, y := nearestLists(q.threads, to-from, n, q.K), nearestLists(q.threads, n, m, q.K)
 	err := run(ctx, dev, func(s *session) error {
 		if s.shows = true; from < to {
 			own := s.unit(s.upload(space{q.sources.Vectors, q.sources.rows[from:to]}))
@@ -141,7 +141,7 @@ func (q query) mergeLists(ctx context.Context, f *shard.Folder, w *shard.Writer)
 		return fmt.Errorf("round 1 is not complete: %w", err)
 	}
 	m, n := len(q.sources.rows), len(q.targets.rows)
-	x, y, some := nearestLists(m, n, q.K), nearestLists(n, m, q.K), nearestLists(n, m, q.K)
+	x, y, some := nearestLists(q.threads, m, n, q.K), nearestLists(q.threads, n, m, q.K), nearestLists(q.threads, n, m, q.K)
 	for i, name := range names {
 		from, to := Shard{Index: i + 1, Count: len(names)}.span(m)
 		if err := cmp.Or(ctx.Err(), readRecords(f, name, x.scores[from*x.k:to*x.k], x.ids[from*x.k:to*x.k], some.scores, some.ids)); err != nil {
@@ -156,7 +156,7 @@ func (q query) mergeLists(ctx context.Context, f *shard.Folder, w *shard.Writer)
 
 func (q query) findMatches(ctx context.Context, dev *native.Device, sh Shard, f *shard.Folder, w *shard.Writer) error {
 	m, n := len(q.sources.rows), len(q.targets.rows)
-	xLists, yLists := nearestLists(m, n, q.K), nearestLists(n, m, q.K)
+	xLists, yLists := nearestLists(q.threads, m, n, q.K), nearestLists(q.threads, n, m, q.K)
 	if err := readRecords(f, mergedLists, xLists.scores, xLists.ids, yLists.scores, yLists.ids); err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (q query) findMatches(ctx context.Context, dev *native.Device, sh Shard, f 
 	}
 	var sides [2][]match
 	err := run(ctx, dev, func(s *session) error {
-		x, y := newLanguage(s.unit(s.upload(q.sources)), xLists, q.K), newLanguage(s.unit(s.upload(q.targets)), yLists, q.K)
+		x, y := s.newLanguage(s.unit(s.upload(q.sources)), xLists, q.K), s.newLanguage(s.unit(s.upload(q.targets)), yLists, q.K)
 		if sh.Index == 1 {
 			s.warnIfUnmapped(x, y)
 		}

@@ -4,12 +4,20 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/parallel"
+	"github.com/godali/godali/internal/safetensors"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
 
+// The least work that is worth a goroutine.
+const (
+	wordGrain  = 1 << 12
+	valueGrain = 1 << 18
+)
+
 // checkSpaces refuses vectors that cannot be compared.
-func checkSpaces(source, target *vectors.Vectors) error {
+func checkSpaces(threads int, source, target *vectors.Vectors) error {
 	for i, v := range []*vectors.Vectors{source, target} {
 		side := [...]string{"source", "target"}[i]
 		if v == nil || len(v.Words) == 0 {
@@ -18,8 +26,14 @@ func checkSpaces(source, target *vectors.Vectors) error {
 		if v.Dim < 1 || v.Dim > vectors.MaxDim || len(v.Data) != len(v.Words)*v.Dim {
 			return fault.Input("%d values do not fill %d %s vectors of %d dimensions", len(v.Data), len(v.Words), side, v.Dim)
 		}
-		if at := slices.IndexFunc(v.Data, notFinite); at >= 0 {
-			return fault.Input("the %s vector of %q is not finite", side, v.Words[at/v.Dim])
+		bad := parallel.Gather(threads, len(v.Data), valueGrain, func(from, to int) []int {
+			if safetensors.Finite(v.Data[from:to]) {
+				return nil
+			}
+			return []int{from + slices.IndexFunc(v.Data[from:to], notFinite)}
+		})
+		if len(bad) > 0 {
+			return fault.Input("the %s vector of %q is not finite", side, v.Words[bad[0]/v.Dim])
 		}
 		if isZero(v.Data) {
 			return fault.Input("the %s vectors are all zero", side)
@@ -42,14 +56,18 @@ type space struct {
 }
 
 // spaceOf has all the rows that are not zero.
-func spaceOf(v *vectors.Vectors) space {
-	s := space{Vectors: v}
-	for i := range v.Words {
-		if !isZero(v.Row(i)) {
-			s.rows = append(s.rows, i)
+func spaceOf(v *vectors.Vectors) space { return space{v, nonZeroRows(1, v)} }
+
+func nonZeroRows(threads int, v *vectors.Vectors) []int {
+	return parallel.Gather(threads, len(v.Words), wordGrain, func(from, to int) []int {
+		rows := make([]int, 0, to-from)
+		for i := from; i < to; i++ {
+			if !isZero(v.Row(i)) {
+				rows = append(rows, i)
+			}
 		}
-	}
-	return s
+		return rows
+	})
 }
 
 func (sp space) word(id int) string { return sp.Words[sp.rows[id]] }

@@ -24,7 +24,7 @@ func (s *session) warnIfUnmapped(x, y language) {
 			turned[word*d+to] = sign * probes[word*d+from]
 		}
 	}
-	byChance := emptyLists(n, 1)
+	byChance := emptyLists(1, n, 1)
 	s.search("", party{vectors: s.put(n, d, turned), lists: byChance}, party{vectors: y.vectors})
 	var found, chance float32
 	for word, cosine := range byChance.scores {
