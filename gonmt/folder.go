@@ -14,6 +14,7 @@ import (
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 	"github.com/godali/godali/internal/marian"
 	"github.com/godali/godali/internal/safetensors"
 )
@@ -180,7 +181,7 @@ func (l *layout) checkSize(path string) error {
 	return nil
 }
 
-func finite(values []float32) bool { return safetensors.Finite(values) }
+func finite(values []float32) bool { return floats.FirstNotFinite(values) < 0 }
 
 // modelFiles lists all that a model folder of any kind may hold.
 func modelFiles() []string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/heap"
 	"github.com/godali/godali/internal/safetensors"
 	"github.com/godali/godali/native"
 )
@@ -194,7 +195,7 @@ func (l *layout) tensors(weights []float32) []safetensors.Tensor {
 
 // readWeights reads a file of the tensors.
 func (l *layout) readWeights(path string) ([]float32, error) {
-	weights := make([]float32, l.size)
+	weights := heap.Large[float32](l.size)
 	tensors := l.tensors(weights)
 	if _, err := safetensors.Read(path, tensors); err != nil {
 		return nil, err

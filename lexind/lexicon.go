@@ -1,17 +1,16 @@
 package lexind
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"io"
 	"iter"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 	"github.com/godali/godali/internal/progress"
 )
 
@@ -33,21 +32,36 @@ func (l Lexicon) Pairs() (pairs [][2]string) {
 	return pairs
 }
 
-var separators = strings.NewReplacer("\t", " ", "\n", " ")
-
 // WriteTSV writes a line an entry, source<TAB>target<TAB>score, with no header.
 // A tab or line break within a word becomes a space.
 func (l Lexicon) WriteTSV(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	for _, e := range l {
-		line := append(append(out.AvailableBuffer(), separators.Replace(e.Source)...), '\t')
-		line = append(append(line, separators.Replace(e.Target)...), '\t')
-		line = strconv.AppendFloat(line, float64(e.Score), 'f', -1, 32)
-		if _, err := out.Write(append(line, '\n')); err != nil {
+	const rows = 2048 // that are written at a time
+	var text []byte
+	for some := range slices.Chunk(l, rows) {
+		text = some.appendRows(text[:0])
+		if bytes.Count(text, []byte("\t")) != 2*len(some) || bytes.Count(text, []byte("\n")) != len(some) {
+			some = slices.Clone(some)
+			for i, e := range some {
+				some[i].Source, some[i].Target = separators.Replace(e.Source), separators.Replace(e.Target)
+			}
+			text = some.appendRows(text[:0])
+		}
+		if _, err := w.Write(text); err != nil {
 			return err
 		}
 	}
-	return out.Flush()
+	return nil
+}
+
+var separators = strings.NewReplacer("\t", " ", "\n", " ")
+
+func (l Lexicon) appendRows(text []byte) []byte {
+	for _, e := range l {
+		text = append(append(text, e.Source...), '\t')
+		text = append(append(text, e.Target...), '\t')
+		text = append(floats.Append(text, e.Score, 'f'), '\n')
+	}
+	return text
 }
 
 // ReadLexicon reads the lines of a lexicon or dictionary, which its messages call name.
@@ -62,23 +76,25 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 	var lexicon Lexicon
 	var number, skipped, firstSkipped int
 	var previous string
+	var previousTabbed bool
 	var sample []string // of the first lines, without their scores
 	for line, err := range lines {
 		if err != nil {
 			return nil, err
 		}
 		number++
-		if strings.TrimSpace(line) == "" {
+		if line == "" || line[0]-'!' > '~'-'!' && strings.TrimSpace(line) == "" {
 			continue
 		}
 		if number == 1 && strings.Count(line, "\r") > 1 {
 			return nil, fault.Input("%s:1: its lines end in CR alone; save it with LF or CRLF line ends", name)
 		}
-		tabbed := strings.Contains(line, "\t")
-		if tabbed != strings.Contains(previous, "\t") && corpus.BreaksCell(previous, line) {
+		tab := strings.IndexByte(line, '\t')
+		tabbed := tab >= 0
+		if tabbed != previousTabbed && corpus.BreaksCell(previous, line) {
 			return nil, fault.Input("%s:%d: %s", name, number-1, corpus.BrokenCellHint)
 		}
-		e, scored, ok := parseEntry(line)
+		e, scored, ok := parseEntry(line, tab)
 		switch {
 		case ok && previous == "" && tabbed && !scored && corpus.IsHeader(e.Source, e.Target):
 			progress.Warnf(ctx, "%s:%d: %q and %q are taken for a header, and not for a pair", name, number, e.Source, e.Target)
@@ -92,7 +108,7 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 				firstSkipped = number
 			}
 		}
-		if previous = line; scored && !tabbed {
+		if previous, previousTabbed = line, tabbed; scored && !tabbed {
 			line = e.Source + " " + e.Target
 		}
 		if len(sample) < sampleLines {
@@ -112,33 +128,51 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 	return lexicon, nil
 }
 
-func parseEntry(line string) (e Entry, scored, ok bool) {
-	tabbed := strings.Contains(line, "\t")
-	var fields []string
-	if tabbed {
-		source, rest, _ := strings.Cut(line, "\t")
-		target, rest, _ := strings.Cut(rest, "\t")
-		score, _, _ := strings.Cut(rest, "\t")
-		fields = []string{source, target, score}
-		quoted := strings.HasPrefix(source, `"`) && strings.HasPrefix(target, `"`)
-		for i, field := range fields {
-			if strings.HasPrefix(field, `"`) {
-				fields[i] = corpus.Unquote(field, quoted || strings.ContainsAny(field, ",;")) // for which Excel quotes a cell
-			}
+// parseEntry takes a line and the place of its first tab, or -1.
+func parseEntry(line string, tab int) (e Entry, scored, ok bool) {
+	var source, target, score string
+	var fields []string // of a line without tabs
+	if tab >= 0 {
+		source, target = line[:tab], line[tab+1:]
+		if tab = strings.IndexByte(target, '\t'); tab >= 0 {
+			target, score = target[:tab], target[tab+1:]
 		}
-	} else {
-		fields = strings.FieldsFunc(line, func(r rune) bool { return r == ' ' })
-	}
-	if len(fields) < 2 {
-		return e, false, false
-	}
-	e = Entry{strings.Trim(fields[0], " "), strings.Trim(fields[1], " "), 1}
-	columns := 2 // that are understood
-	if len(fields) > 2 && fields[2] != "" {
-		score, err := strconv.ParseFloat(strings.Replace(strings.Trim(fields[2], " "), ",", ".", 1), 32)
-		if err == nil && !math.IsNaN(score) && !math.IsInf(score, 0) {
-			e.Score, columns = float32(score), 3
+		if tab = strings.IndexByte(score, '\t'); tab >= 0 {
+			score = score[:tab]
+		}
+		quoted := isQuoted(source) && isQuoted(target)
+		source, target, score = unquote(source, quoted), unquote(target, quoted), unquote(score, quoted)
+	} else if fields = strings.FieldsFunc(line, func(r rune) bool { return r == ' ' }); len(fields) > 1 {
+		if source, target = fields[0], fields[1]; len(fields) > 2 {
+			score = fields[2]
 		}
 	}
-	return e, columns == 3, e.Source != "" && e.Target != "" && (tabbed || len(fields) == columns)
+	source, target = trimSpaces(source), trimSpaces(target)
+	value, columns := float32(1), 2 // that are understood
+	if score != "" {
+		x, ok := floats.Parse(score)
+		if !ok {
+			x, ok = floats.Parse(strings.Replace(trimSpaces(score), ",", ".", 1))
+		}
+		if ok {
+			value, columns = x, 3
+		}
+	}
+	return Entry{source, target, value}, columns == 3, source != "" && target != "" && (fields == nil || len(fields) == columns)
+}
+
+func isQuoted(cell string) bool { return cell != "" && cell[0] == '"' }
+
+func unquote(cell string, always bool) string {
+	if !isQuoted(cell) {
+		return cell
+	}
+	return corpus.Unquote(cell, always || strings.ContainsAny(cell, ",;")) // for which Excel quotes a cell
+}
+
+func trimSpaces(s string) string {
+	if s != "" && s[0] != ' ' && s[len(s)-1] != ' ' {
+		return s
+	}
+	return strings.Trim(s, " ")
 }

@@ -1,42 +1,59 @@
-// Package byteset lists where certain bytes lie in a text, 64 bytes at a time where the processor has AVX2.
+// Package byteset lists where certain bytes, or short runs of them, lie in a text: 64 places at a time where the processor has AVX2.
 // For bytes that come every few dozen, as line ends do, that is several times as fast as a search for each.
 package byteset
 
-import "slices"
+import "strings"
 
-// A Set holds the byte b if low[b&15] and high[b>>4] share a bit.
-type Set struct{ low, high [16]byte }
+const longest = 3 // pattern
 
-// Of returns the set of the bytes that member is true of. Laid out 16 to a row, they may form at most 8 different rows.
-func Of(member func(b byte) bool) *Set {
-	var s Set
-	var rows []uint16
-	for high := range 16 {
-		var row uint16
-		for low := range 16 {
-			if member(byte(high<<4 | low)) {
-				row |= 1 << low
-			}
-		}
-		if !slices.Contains(rows, row) {
-			rows = append(rows, row)
-		}
-		if len(rows) > 8 {
-			panic("byteset: more than 8 different rows")
-		}
-		s.high[high] = 1 << slices.Index(rows, row)
-		for low := range 16 {
-			s.low[low] |= s.high[high] * byte(row>>low&1)
-		}
-	}
-	return &s
+// A Set is up to eight patterns.
+type Set struct {
+	allowed [longest][2][16]byte // by place in the run, half of the byte and its value: a bit for each pattern
+	single  bool                 // no pattern is longer than a byte
 }
 
-// AppendPlaces appends the index of each byte of text that is in the set. The text is shorter than 2 GiB.
+// Of makes a set. A pattern is up to three bytes in hexadecimal, in which ? stands for any digit
+// and brackets for any of those inside: "0a", or "e3 8? a[abc]".
+func Of(patterns ...string) *Set {
+	const hexadecimal = "0123456789abcdef"
+	if len(patterns) > 8 {
+		panic("byteset: more than eight patterns")
+	}
+	s := &Set{single: !strings.Contains(strings.Join(patterns, ""), " ")}
+	for bit, pattern := range patterns {
+		rest := strings.ReplaceAll(pattern, " ", "")
+		for half := range 2 * longest {
+			digits := hexadecimal
+			switch {
+			case rest == "":
+			case rest[0] == '?':
+				rest = rest[1:]
+			case rest[0] == '[':
+				digits, rest, _ = strings.Cut(rest[1:], "]")
+			default:
+				digits, rest = rest[:1], rest[1:]
+			}
+			for i := range len(digits) {
+				s.allowed[half/2][half%2][strings.IndexByte(hexadecimal, digits[i])] |= 1 << bit
+			}
+		}
+	}
+	return s
+}
+
+// AppendPlaces appends each index at which a pattern starts. The text is shorter than 2 GiB, and counts as followed by zeros.
 func (s *Set) AppendPlaces(places []int32, text string) []int32 {
 	places, done := s.appendWide(places, text)
 	for i := done; i < len(text); i++ {
-		if s.low[text[i]&15]&s.high[text[i]>>4] != 0 {
+		matching := byte(0xff)
+		for k := 0; k < longest && matching != 0; k++ {
+			var b byte
+			if i+k < len(text) {
+				b = text[i+k]
+			}
+			matching &= s.allowed[k][0][b>>4] & s.allowed[k][1][b&15]
+		}
+		if matching != 0 {
 			places = append(places, int32(i))
 		}
 	}

@@ -18,7 +18,7 @@ const (
 
 var (
 	errLongLine = errors.New("the line is too long")
-	lineFeeds   = byteset.Of(func(b byte) bool { return b == '\n' })
+	lineFeeds   = byteset.Of("0a")
 )
 
 // A block is whole lines, checked together, or else the error that follows the last.

@@ -20,12 +20,12 @@ type recording struct {
 
 // pass opens a source's bytes for its first pass, or again.
 func (s *source) pass(ctx context.Context, again bool) (*stream, error) {
-	if !IsPipe(s.path) {
+	if !again && !s.opts.KeepPipes || !IsPipe(s.path) {
 		return s.stream(ctx)
 	}
 	if !again {
 		pipe, err := s.stream(ctx)
-		if err == nil && s.opts.KeepPipes {
+		if err == nil {
 			s.kept = &recording{pipe: pipe}
 			s.kept.writer = s2.NewWriter(&s.kept.data, s2.WriterConcurrency(1))
 			pipe.r = io.TeeReader(pipe.r, s.kept.writer)

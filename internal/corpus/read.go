@@ -69,7 +69,7 @@ func pairsOf(ctx context.Context, sources []source, langs [2]string, specErr err
 	return func(yield func([2]string, error) bool) {
 		err := specErr
 		if err == nil {
-			err = readPairs(ctx, sources, langs, func(pair [2]string) bool { return yield(pair, nil) })
+			err = readPairs(ctx, sources, langs, func(source, target string) bool { return yield([2]string{source, target}, nil) })
 		}
 		if err != nil {
 			yield([2]string{}, err)
@@ -90,7 +90,7 @@ func newSources(opts Options, paths []string) []source {
 	return sources
 }
 
-func readPairs(ctx context.Context, sources []source, langs [2]string, yield func([2]string) bool) error {
+func readPairs(ctx context.Context, sources []source, langs [2]string, yield func(source, target string) bool) error {
 	first, err := sources[0].open(ctx)
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func readPairs(ctx context.Context, sources []source, langs [2]string, yield fun
 	return readAligned([2]*text{first, second}, yield)
 }
 
-func readAligned(sides [2]*text, yield func([2]string) bool) error {
+func readAligned(sides [2]*text, yield func(source, target string) bool) error {
 	for {
 		source, sourceErr := sides[0].next()
 		if sourceErr != nil && !errors.Is(sourceErr, io.EOF) {
@@ -125,7 +125,7 @@ func readAligned(sides [2]*text, yield func([2]string) bool) error {
 			return unequal(sides, source+target)
 		case ended && sides[0].line == 0:
 			return fault.Input("no sentence pairs: %s and %s are empty", sides[0].name, sides[1].name)
-		case ended || !yield([2]string{source, target}):
+		case ended || !yield(source, target):
 			return nil
 		}
 	}

@@ -36,10 +36,12 @@ func isTMX(t *text) bool {
 
 // A unit is a <tu>: one sentence in several languages.
 type unit struct {
-	Variants []struct {
-		Lang    string  `xml:"lang,attr"`
-		Segment segment `xml:"seg"`
-	} `xml:"tuv"`
+	Variants []variant `xml:"tuv"`
+}
+
+type variant struct {
+	Lang    string  `xml:"lang,attr"`
+	Segment segment `xml:"seg"`
 }
 
 // A segment is the text of a <seg>, less the formatting codes that its inline elements wrap.
@@ -70,20 +72,40 @@ func (s *segment) UnmarshalXML(d *xml.Decoder, _ xml.StartElement) error {
 			}
 		}
 	}
-	line := strings.TrimSpace(b.String())
-	if strings.Contains(line, "\n") {
-		line = lineBreak.ReplaceAllString(line, " ")
-	}
-	*s = segment(normalise(line))
+	*s = segment(normalise(oneLine(b.String())))
 	return nil
 }
 
+func oneLine(text string) string {
+	if text = strings.TrimSpace(text); strings.Contains(text, "\n") {
+		return lineBreak.ReplaceAllString(text, " ")
+	}
+	return text
+}
+
+// A matcher remembers how a file's language codes match the wanted two.
+type matcher struct {
+	langs [2]string
+	known map[string][2]int
+}
+
+func (m matcher) match(code string) [2]int {
+	const longestCode = 64
+	scores, known := m.known[code]
+	if !known {
+		if scores = [2]int{matchLanguage(code, m.langs[0]), matchLanguage(code, m.langs[1])}; len(m.known) < maxListed && len(code) <= longestCode {
+			m.known[strings.Clone(code)] = scores
+		}
+	}
+	return scores
+}
+
 // pair picks the variant that best matches each language.
-func (u unit) pair(langs [2]string) (pair [2]string, ok bool) {
+func (u unit) pair(m matcher) (pair [2]string, ok bool) {
 	var best, chosen [2]int
 	for i, v := range u.Variants {
-		for side, lang := range langs {
-			if match := matchLanguage(v.Lang, lang); match > best[side] {
+		for side, match := range m.match(v.Lang) {
+			if match > best[side] {
 				best[side], chosen[side], pair[side] = match, i, string(v.Segment)
 			}
 		}
@@ -91,27 +113,27 @@ func (u unit) pair(langs [2]string) (pair [2]string, ok bool) {
 	return pair, min(best[0], best[1]) > 0 && chosen[0] != chosen[1]
 }
 
-func readTMX(t *text, langs [2]string, yield func([2]string) bool) error {
+func readTMX(t *text, langs [2]string, yield func(source, target string) bool) error {
 	d, err := newTMXDecoder(t)
 	if err != nil {
 		return err
 	}
 	var incomplete tally
-	found, pairs := map[string]bool{}, 0
+	found, pairs, m := map[string]bool{}, 0, matcher{langs, map[string][2]int{}}
 	for {
 		u, err := d.nextUnit(t)
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
-			return explainXML(t, err)
+			return d.explain(t, err)
 		}
-		pair, ok := u.pair(langs)
+		pair, ok := u.pair(m)
 		if !ok {
 			incomplete.add(t.line)
 			for _, v := range u.Variants {
 				if len(found) < maxListed {
-					found[v.Lang] = true
+					found[strings.Clone(v.Lang)] = true
 				}
 			}
 			continue
@@ -122,7 +144,7 @@ func readTMX(t *text, langs [2]string, yield func([2]string) bool) error {
 			}
 			pair = [2]string{}
 		}
-		if pairs++; !yield(pair) {
+		if pairs++; !yield(pair[0], pair[1]) {
 			return nil
 		}
 	}
@@ -134,11 +156,37 @@ func readTMX(t *text, langs [2]string, yield func([2]string) bool) error {
 	return nil
 }
 
-// A tmxDecoder holds no more of a file than one unit.
+// A tmxDecoder holds no more of a file than a block and one unit. The commonest units bypass encoding/xml, which is slow.
 type tmxDecoder struct {
 	*xml.Decoder
-	room  io.LimitedReader
-	depth int
+	in      tmxInput
+	simple  simpleScanner
+	depth   int
+	atText  bool // the decoder has read the end of an element, and nothing after it
+	skipped int  // line ends that it has not seen
+}
+
+// A tmxInput gives text a byte at a time, so that the decoder reads nothing ahead.
+type tmxInput struct {
+	io.Reader
+	buffer []byte
+	text   string // what is left of the last block
+	room   int    // bytes that may yet be read
+	err    error
+}
+
+func (in *tmxInput) ReadByte() (byte, error) {
+	for in.text == "" && in.err == nil {
+		var n int
+		n, in.err = in.Read(in.buffer)
+		in.text = string(in.buffer[:n])
+	}
+	if in.text == "" || in.room == 0 {
+		return 0, cmp.Or(in.err, io.EOF)
+	}
+	b := in.text[0]
+	in.text, in.room = in.text[1:], in.room-1
+	return b, nil
 }
 
 func newTMXDecoder(t *text) (*tmxDecoder, error) {
@@ -156,33 +204,42 @@ func newTMXDecoder(t *text) (*tmxDecoder, error) {
 	if label != "" || t.skipInvalid {
 		in, t.encoding = enc.NewDecoder().Reader(in), cmp.Or(label, t.encoding, "UTF-8")
 	}
-	d := &tmxDecoder{room: io.LimitedReader{R: in}}
-	d.Decoder = xml.NewDecoder(&d.room)
+	d := &tmxDecoder{in: tmxInput{Reader: in, buffer: make([]byte, t.blocks.step)}}
+	d.Decoder = xml.NewDecoder(&d.in)
 	d.Entity = xml.HTMLEntity
 	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	return d, nil
 }
 
 func (d *tmxDecoder) nextUnit(t *text) (u unit, err error) {
-	d.room.N = MaxLineBytes
+	d.in.room = MaxLineBytes
 	defer func() {
-		if d.room.N == 0 {
+		if d.in.room == 0 {
 			err = fault.Input("%s:%d: no translation unit ends within the limit of %d MiB", t.name, max(t.line, 1), MaxLineBytes>>20)
 		}
 	}()
 	for t.ctx.Err() == nil {
+		if d.atText {
+			if start, end := d.simple.scan(d.in.text); end > 0 {
+				line, _ := d.InputPos()
+				t.line = line + d.skipped + strings.Count(d.in.text[:start], "\n")
+				d.skipped, d.in.text = d.skipped+strings.Count(d.in.text[:end], "\n"), d.in.text[end:]
+				return unit{d.simple.variants}, nil
+			}
+		}
 		token, err := d.Token()
 		if err != nil {
 			return u, err
 		}
+		d.atText = false
 		switch token := token.(type) {
 		case xml.EndElement:
-			d.depth--
+			d.depth, d.atText = d.depth-1, true
 		case xml.StartElement:
 			if token.Name.Local == "tu" {
 				t.line, _ = d.InputPos()
-				err := d.DecodeElement(&u, &token)
-				return u, err
+				t.line, d.atText = t.line+d.skipped, true
+				return d.decodeUnit(token)
 			}
 			if d.depth++; d.depth > maxNesting {
 				return u, errTooDeep
@@ -192,13 +249,18 @@ func (d *tmxDecoder) nextUnit(t *text) (u unit, err error) {
 	return u, t.ctx.Err()
 }
 
-func explainXML(t *text, err error) error {
+func (d *tmxDecoder) decodeUnit(start xml.StartElement) (u unit, err error) {
+	err = d.DecodeElement(&u, &start)
+	return u, err
+}
+
+func (d *tmxDecoder) explain(t *text, err error) error {
 	syntax, ok := errors.AsType[*xml.SyntaxError](err)
 	switch {
 	case ok && syntax.Msg == "invalid UTF-8":
-		return fault.Input("%s:%d: not valid UTF-8; %w", t.name, syntax.Line, ErrEncoding)
+		return fault.Input("%s:%d: not valid UTF-8; %w", t.name, syntax.Line+d.skipped, ErrEncoding)
 	case ok:
-		return fault.Input("%s:%d: not valid TMX: %s", t.name, syntax.Line, syntax.Msg)
+		return fault.Input("%s:%d: not valid TMX: %s", t.name, syntax.Line+d.skipped, syntax.Msg)
 	case errors.Is(err, fault.ErrInput), t.ctx.Err() != nil:
 		return err
 	}

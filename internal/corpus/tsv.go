@@ -30,7 +30,7 @@ type layout struct {
 	quoted  bool // quotation marks round a cell are never text
 }
 
-func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
+func readTSV(t *text, langs [2]string, yield func(source, target string) bool) error {
 	var sample []string
 	for filled, size := 0, 0; filled < sampleRows && size < sampleBytes; {
 		row, err := t.next()
@@ -76,7 +76,7 @@ func readTSV(t *text, langs [2]string, yield func([2]string) bool) error {
 			wide.add(t.line)
 		}
 		found = found || source != "" && target != ""
-		if !yield([2]string{source, target}) {
+		if !yield(source, target) {
 			return nil
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/godali/godali/internal/raw"
 	"github.com/godali/godali/internal/safetensors"
 )
 
@@ -43,9 +44,7 @@ func (m Model) Write(to io.Writer) error {
 			return fmt.Errorf("%s is over CTranslate2's limit of 4 GiB", t.Name)
 		}
 		w.header(t.Name, t.Shape, float32Type, 4*len(t.Data))
-		for chunk := range slices.Chunk(t.Data, 1<<16) {
-			w.value(chunk)
-		}
+		_, _ = w.Write(raw.Bytes(t.Data))
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Options)) {
 		value, kind := m.Options[name], int8Type

@@ -9,13 +9,14 @@ import (
 )
 
 const (
-	// The collector allows as much garbage as there is live data, up to room; beyond that, leastPercent of the data.
-	room         = 256 << 20
-	leastPercent = 20
+	// The collector allows as much garbage as there is live data, from leastRoom up to room; beyond that, leastPercent of the data.
+	leastRoom, room = 16 << 20, 256 << 20
+	smallestHeap    = 4 << 20 // that the runtime reckons with
+	leastPercent    = 20
 )
 
 // Limit has the collector run sooner once the heap is large, unless GOGC is set. Such a heap is
-// mostly arrays of ids, which the collector need not read, so that costs little time.
+// mostly arrays of ids, which the collector need not read, so that costs little time. While text streams through a small heap, it runs later.
 func Limit() {
 	if os.Getenv("GOGC") == "" {
 		adjust(0)
@@ -26,6 +27,7 @@ func Limit() {
 func adjust(int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(max(leastPercent, 100*room/max(live[0].Value.Uint64(), room))))
+	held := max(live[0].Value.Uint64(), smallestHeap)
+	debug.SetGCPercent(int(max(leastPercent, 100*min(max(held, leastRoom), room)/held)))
 	runtime.AddCleanup(new(*int), adjust, 0)
 }

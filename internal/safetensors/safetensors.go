@@ -34,20 +34,6 @@ const (
 	maxHeader   = 100 << 20
 )
 
-// Finite reports whether no value is NaN or infinite. Every weight passes it at start-up, so it takes two at a time.
-func Finite(values []float32) bool {
-	carry := func(pair uint64) uint64 { return pair&0x7f8000007f800000 + 0x0080000000800000 } // from an exponent of all ones
-	var seen uint64
-	b, word := raw.Bytes(values), binary.LittleEndian
-	for ; len(b) >= 32; b = b[32:] {
-		seen |= carry(word.Uint64(b)) | carry(word.Uint64(b[8:])) | (carry(word.Uint64(b[16:])) | carry(word.Uint64(b[24:])))
-	}
-	for ; len(b) > 0; b = b[4:] {
-		seen |= carry(uint64(word.Uint32(b)))
-	}
-	return seen&0x8000000080000000 == 0
-}
-
 func sumTensors(tensors []Tensor) (sum uint32) {
 	for _, t := range tensors {
 		sum = crc32.Update(sum, crc32.IEEETable, raw.Bytes(t.Data))

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"gonum.org/v1/gonum/blas/gonum"
+
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 )
 
 const (
@@ -85,7 +88,7 @@ func (h *fastTextHeader) read(in *input, maxWords int) (*Vectors, error) {
 	if err := h.averageWithNgrams(in, v); err != nil {
 		return nil, err
 	}
-	if at := firstNotFinite(v.Data); at >= 0 {
+	if at := floats.FirstNotFinite(v.Data); at >= 0 {
 		return nil, fault.Input("%s: the vector of %.40q is not finite", in.path, v.Words[at/dim])
 	}
 	return v, nil
@@ -147,7 +150,7 @@ func (h *fastTextHeader) averageWithNgrams(in *input, v *Vectors) error {
 		inParts(len(v.Words), runtime.GOMAXPROCS(0), func(_, from, to int) {
 			for _, use := range uses[:n] {
 				if word := int(uint32(use)); from <= word && word < to {
-					add(v.Row(word), block[(int(use>>32)-first)*v.Dim:])
+					gonum.Implementation{}.Saxpy(v.Dim, 1, block[(int(use>>32)-first)*v.Dim:], 1, v.Row(word), 1)
 				}
 			}
 		})
@@ -160,12 +163,6 @@ func (h *fastTextHeader) averageWithNgrams(in *input, v *Vectors) error {
 		}
 	}
 	return nil
-}
-
-func add(sum, x []float32) {
-	for j, value := range x[:len(sum)] {
-		sum[j] += value
-	}
 }
 
 // bucketUses returns bucket<<32 | word for every n-gram of every word, sorted, and each word's number of n-grams.

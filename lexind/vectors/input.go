@@ -3,10 +3,12 @@ package vectors
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"runtime"
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
@@ -104,6 +106,22 @@ func (in *input) skip(n int) error {
 		}
 	}
 	return in.ctx.Err()
+}
+
+// readInParts fills dst from a plain file, on every thread.
+func (in *input) readInParts(dst []byte) error {
+	at, err := in.plain.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	at -= int64(in.Buffered())
+	errs := make([]error, runtime.GOMAXPROCS(0))
+	inParts(len(dst), len(errs), func(part, from, to int) {
+		for ; from < to && errs[part] == nil && in.ctx.Err() == nil; from += blockBytes {
+			_, errs[part] = in.plain.ReadAt(dst[from:min(from+blockBytes, to)], at+int64(from))
+		}
+	})
+	return cmp.Or(cmp.Or(errs...), in.ctx.Err(), in.skip(len(dst)))
 }
 
 // appendUntil appends the bytes before the next delimiter to dst, and passes over the delimiter.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 	"github.com/godali/godali/internal/raw"
 )
 
@@ -42,7 +43,7 @@ func WriteNPY(w io.Writer, rows, cols int, data []float32) error {
 
 type npyHeader struct {
 	rows, cols int
-	values     *floats
+	values     *encoding
 	byColumn   bool
 }
 
@@ -67,7 +68,7 @@ func readNPY(in *input, maxWords int) (*Vectors, error) {
 	if err != nil {
 		return nil, in.explain(err, h.rows, h.cols)
 	}
-	if i := firstNotFinite(data); i >= 0 {
+	if i := floats.FirstNotFinite(data); i >= 0 {
 		return nil, fault.Input("%s: the value at [%d, %d] is not a finite float32", in.path, i/h.cols, i%h.cols)
 	}
 	if list == nil {
@@ -85,7 +86,7 @@ func readNPYHeader(in io.Reader, path string) (npyHeader, error) {
 	if kind == nil || shape == nil {
 		return npyHeader{}, fault.Input("%s: a matrix of float16, float32 or float64 is needed, not %.200q", path, strings.TrimSpace(text))
 	}
-	h := npyHeader{values: &floats{size: int(kind[2][0] - '0'), order: binary.LittleEndian}, byColumn: npyFortran.MatchString(text)}
+	h := npyHeader{values: &encoding{size: int(kind[2][0] - '0'), order: binary.LittleEndian}, byColumn: npyFortran.MatchString(text)}
 	if kind[1] == ">" {
 		h.values.order = binary.BigEndian
 	}

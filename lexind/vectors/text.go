@@ -14,6 +14,7 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 )
 
 const (
@@ -132,7 +133,7 @@ func (r *textReader) scanBlock(b *textBlock) (ended bool, err error) {
 // scanLine takes the line that a block's text has from start on.
 func (r *textReader) scanLine(b *textBlock, start int) error {
 	end := start + len(bytes.TrimRight(b.text[start:], blanks))
-	b.text = append(b.text[:end], padding...)
+	b.text = append(b.text[:end], floats.Padding...)
 	line := b.text[start:end]
 	if len(line) == 0 {
 		return nil
@@ -195,11 +196,10 @@ func (r *textReader) parseRow(dst []float32, text []byte, row textRow) error {
 		if text[i] == ' ' {
 			continue
 		}
-		x, end, ok := parseDecimal(text, i)
+		x, end, ok := floats.Scan(text, i)
 		if !ok {
 			end = i + bytes.IndexByte(text[i:], ' ')
-			wide, err := strconv.ParseFloat(string(text[i:end]), 32)
-			if x = float32(wide); err != nil || !finite(x) {
+			if x, ok = floats.Parse(string(text[i:end])); !ok {
 				return r.errorAt(row.line, "value %d, %.40q, is not a finite number%s", n+1, text[i:end], valueHint(text[i:end]))
 			}
 		}

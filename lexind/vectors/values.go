@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/godali/godali/internal/heap"
 	"github.com/godali/godali/internal/raw"
 )
 
@@ -26,7 +27,7 @@ type store struct {
 func newStore(rows, dim int, sure bool) *store {
 	s := &store{promised: min(rows, math.MaxInt/dim) * dim}
 	if sure {
-		s.data = make([]float32, 0, s.promised)
+		s.data = heap.Large[float32](s.promised)[:0]
 	}
 	return s
 }
@@ -49,7 +50,10 @@ func (s *store) extend(n int) []float32 {
 }
 
 // read adds the next n values of a file.
-func (s *store) read(in *input, f *floats, n int) error {
+func (s *store) read(in *input, f *encoding, n int) error {
+	if f.isNative() && in.plain != nil && 4*n > blockBytes && n <= cap(s.data)-len(s.data) {
+		return in.readInParts(raw.Bytes(s.extend(n)))
+	}
 	for ; n > 0; n -= bufferSize {
 		if err := f.read(in, s.extend(min(n, bufferSize))); err != nil {
 			return err
@@ -58,20 +62,22 @@ func (s *store) read(in *input, f *floats, n int) error {
 	return nil
 }
 
-// floats reads binary values of one type.
-type floats struct {
+// An encoding reads binary values of one type.
+type encoding struct {
 	size  int // of a value, in bytes
 	order binary.ByteOrder
 	raw   []byte
 }
 
-func littleFloat32s() *floats { return &floats{size: 4, order: binary.LittleEndian} }
+func littleFloat32s() *encoding { return &encoding{size: 4, order: binary.LittleEndian} }
 
-func (f *floats) read(in *input, dst []float32) error {
+func (f *encoding) isNative() bool { return f.size == 4 && f.order == binary.LittleEndian }
+
+func (f *encoding) read(in *input, dst []float32) error {
 	if err := in.ctx.Err(); err != nil {
 		return err
 	}
-	if f.size == 4 && f.order.Uint16([]byte{1, 0}) == binary.NativeEndian.Uint16([]byte{1, 0}) {
+	if f.isNative() {
 		_, err := io.ReadFull(in, raw.Bytes(dst))
 		return err
 	}
@@ -87,7 +93,7 @@ func (f *floats) read(in *input, dst []float32) error {
 	return nil
 }
 
-func (f *floats) decode(raw []byte) float32 {
+func (f *encoding) decode(raw []byte) float32 {
 	switch f.size {
 	case 2:
 		return widenHalf(f.order.Uint16(raw))

@@ -4,12 +4,10 @@ package vectors
 
 import (
 	"context"
-	"encoding/binary"
 	"math"
 	"sync"
 
 	"github.com/godali/godali/internal/fault"
-	"github.com/godali/godali/internal/raw"
 )
 
 const (
@@ -56,25 +54,6 @@ func Read(ctx context.Context, path string, maxWords int) (*Vectors, error) {
 		return readWord2Vec(in, maxWords)
 	}
 	return readText(in, maxWords)
-}
-
-// finite is false for NaN and the infinities.
-func finite(x float32) bool { return x-x == 0 }
-
-// firstNotFinite is the index of the first value that is not finite, or -1.
-func firstNotFinite(values []float32) int {
-	// One more than an exponent of all ones carries into the sign. Eight values are tried at a time.
-	const exponents, ones, signs = 0x7f8000007f800000, 0x0080000000800000, 0x8000000080000000
-	rest, pair := raw.Bytes(values), func(b []byte) uint64 { return binary.LittleEndian.Uint64(b)&exponents + ones }
-	for len(rest) >= 32 && (pair(rest)|pair(rest[8:])|pair(rest[16:])|pair(rest[24:]))&signs == 0 {
-		rest = rest[32:]
-	}
-	for i := len(values) - len(rest)/4; i < len(values); i++ {
-		if !finite(values[i]) {
-			return i
-		}
-	}
-	return -1
 }
 
 // inParts splits [0, n) into that many ranges, and calls f for all at once.

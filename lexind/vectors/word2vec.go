@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 )
 
 // isWord2Vec tells word2vec's binary format from text by the start of a file, as both have the same header.
@@ -65,7 +66,7 @@ func readWord2Vec(in *input, maxWords int) (*Vectors, error) {
 		if err := format.read(in, row); err != nil {
 			return nil, in.explain(err, promised, dim)
 		}
-		if at := firstNotFinite(row); at >= 0 {
+		if at := floats.FirstNotFinite(row); at >= 0 {
 			return nil, fault.Input("%s: row %d, %.40q: value %d is not a finite number", in.path, list.rows()+1, word, at+1)
 		}
 		if !list.add(word) {

@@ -3,8 +3,10 @@ package vectors
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"io"
 	"io/fs"
+	"math/bits"
 	"os"
 	"slices"
 	"strconv"
@@ -18,23 +20,44 @@ import (
 // A vocabulary gathers the distinct words of a file's rows.
 type vocabulary struct {
 	words   []string
-	seen    map[string]struct{}
-	repeats []int // the rows whose word came earlier
+	slots   []int32 // a hash table, at most half full, of 1 + each word's index; a map takes longer than the rest of a binary file
+	repeats []int   // the rows whose word came earlier
 }
 
 func (v *vocabulary) rows() int { return len(v.words) + len(v.repeats) }
 
 // add takes the word of the next row, and reports whether it is new.
 func (v *vocabulary) add(word string) bool {
-	if v.seen == nil {
-		v.seen = map[string]struct{}{}
+	if 2*len(v.words) >= len(v.slots) {
+		v.reserve(2*len(v.words) + 1)
 	}
-	if v.seen[word] = struct{}{}; len(v.seen) == len(v.words) {
+	slot := v.slot(word)
+	if *slot != 0 {
 		v.repeats = append(v.repeats, v.rows())
 		return false
 	}
 	v.words = append(v.words, word)
+	*slot = int32(len(v.words))
 	return true
+}
+
+// reserve makes room for n words in all.
+func (v *vocabulary) reserve(n int) {
+	v.words, v.slots = slices.Grow(v.words, n-len(v.words)), make([]int32, 2<<bits.Len(uint(n)))
+	for i, word := range v.words {
+		*v.slot(word) = int32(i + 1)
+	}
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// slot is that of a word, or the empty one that it would get.
+func (v *vocabulary) slot(word string) *int32 {
+	for at := maphash.String(hashSeed, word); ; at++ {
+		if slot := &v.slots[at&uint64(len(v.slots)-1)]; *slot == 0 || v.words[*slot-1] == word {
+			return slot
+		}
+	}
 }
 
 // dropRepeats turns a matrix with every row into one with a row a word, in place.
@@ -100,9 +123,14 @@ func readWordList(ctx context.Context, matrixPath string, rows, maxWords int) (*
 	if len(lines) < rows || slices.ContainsFunc(lines[rows:], func(line string) bool { return line != "" }) {
 		return nil, fault.Input("%s has %d lines but %s has %d rows; line N must be the word of row N", path, len(lines), matrixPath, rows)
 	}
-	v := vocabulary{seen: make(map[string]struct{}, min(rows, maxWords))}
+	var v vocabulary
+	v.reserve(min(rows, maxWords))
 	for v.rows() < rows && len(v.words) < maxWords {
-		v.add(strings.Clone(lines[v.rows()]))
+		word := lines[v.rows()]
+		if maxWords < rows { // it would keep the whole list in memory
+			word = strings.Clone(word)
+		}
+		v.add(word)
 	}
 	return &v, nil
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/godali/godali/internal/atomicfile"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 )
 
 // valueBytes is about how long a value is as text.
@@ -66,13 +67,16 @@ func (v *Vectors) checkWritable(separators, why string) error {
 	if v.Dim < 1 || len(v.Data) != len(v.Words)*v.Dim {
 		return fault.Input("%d values do not fill %d vectors of %d dimensions", len(v.Data), len(v.Words), v.Dim)
 	}
-	for i, word := range v.Words {
-		if strings.ContainsAny(word, separators) {
-			return fault.Input("the word %q holds %s", word, why)
-		}
-		if firstNotFinite(v.Row(i)) >= 0 {
-			return fault.Input("the vector of %q is not finite", word)
-		}
+	words := v.Words // up to the first whose vector is not finite
+	bad := floats.FirstNotFinite(v.Data)
+	if bad >= 0 {
+		words = words[:bad/v.Dim+1]
+	}
+	if strings.ContainsAny(strings.Join(words, ""), separators) {
+		return fault.Input("the word %q holds %s", words[slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word, separators) })], why)
+	}
+	if bad >= 0 {
+		return fault.Input("the vector of %q is not finite", v.Words[bad/v.Dim])
 	}
 	return nil
 }
@@ -81,7 +85,7 @@ func (v *Vectors) appendRows(text []byte, from, to int) []byte {
 	for i := from; i < to; i++ {
 		text = append(text, v.Words[i]...)
 		for _, x := range v.Row(i) {
-			text = strconv.AppendFloat(append(text, ' '), float64(x), 'g', -1, 32)
+			text = floats.Append(append(text, ' '), x, 'g')
 		}
 		text = append(text, '\n')
 	}

@@ -1,4 +1,4 @@
-package vectors
+package floats
 
 import (
 	"math"
@@ -9,13 +9,13 @@ import (
 )
 
 func TestTheFirstValueThatIsNotFiniteIsFoundAnywhere(t *testing.T) {
-	sound := slices.Repeat([]float32{math.MaxFloat32, -math.MaxFloat32, 0, -math.SmallestNonzeroFloat32, 1}, 4)
-	require.Equal(t, -1, firstNotFinite(sound))
+	sound := slices.Repeat([]float32{math.MaxFloat32, -math.MaxFloat32, 0, -math.SmallestNonzeroFloat32, 1}, 250)
+	require.Equal(t, -1, FirstNotFinite(sound))
 	for at := range sound {
 		for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 			values := append(slices.Clone(sound), float32(bad))
 			values[at] = float32(bad)
-			require.Equal(t, at, firstNotFinite(values))
+			require.Equal(t, at, FirstNotFinite(values))
 		}
 	}
 }

@@ -1,13 +1,14 @@
-package vectors
+package floats
 
 import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"strconv"
 )
 
-// padding must follow the text that parseDecimal reads, as it loads eight bytes at a time.
-const padding = "        "
+// Padding must follow the text that Scan reads, as it loads eight bytes at a time.
+const Padding = "        "
 
 const (
 	maxDigits = 18 // fit an int64
@@ -25,10 +26,24 @@ var wholePowers, realPowers = func() (whole [maxDigits + 1]uint64, scales [maxEx
 	return whole, scales
 }()
 
-// parseDecimal reads a number such as -0.0123 or 4.5e-05 that starts at text[i] and is followed by a space.
+// Parse is strconv.ParseFloat for a finite float32.
+func Parse(field string) (x float32, ok bool) {
+	const longest = 24
+	if len(field) <= longest {
+		text := [longest + len(Padding)]byte([]byte(Padding + Padding + Padding + Padding))
+		copy(text[:], field)
+		if x, end, ok := Scan(text[:], 0); ok && end == len(field) {
+			return x, true
+		}
+	}
+	wide, err := strconv.ParseFloat(field, 32)
+	return float32(wide), err == nil && wide-wide == 0
+}
+
+// Scan reads a number such as -0.0123 or 4.5e-05 that starts at text[i] and is followed by a space.
 // It returns the nearest float32, as strconv.ParseFloat would, and the position of that space.
 // It declines every other form, and the rare number that it cannot be sure to round rightly.
-func parseDecimal(text []byte, i int) (x float32, end int, ok bool) {
+func Scan(text []byte, i int) (x float32, end int, ok bool) {
 	negative := 0
 	if text[i] == '-' { // compiled without a branch, which would be a coin toss
 		negative = 1

@@ -1,4 +1,4 @@
-package vectors
+package floats
 
 import (
 	"math"
@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// checkDecimal fails the test if parseDecimal takes text and disagrees with strconv. It reports whether it was taken.
+// checkDecimal fails the test if Scan takes text and disagrees with strconv. It reports whether it was taken.
 func checkDecimal(t *testing.T, text string) bool {
-	got, end, ok := parseDecimal([]byte(text+padding), 0)
+	got, end, ok := Scan([]byte(text+Padding), 0)
 	if !ok {
 		return false
 	}
@@ -42,8 +42,14 @@ func TestDecimalsAreExactAndMostlyQuick(t *testing.T) {
 
 func FuzzDecimal(f *testing.F) {
 	for _, text := range strings.Split("0|-0.0|1.|.5|-|+1|1e|1e+|1E5|1e-46|3.5e38|1e000000001|0.12345678|16777217|0x1p2|1_0|1.2.3|1.\xba|"+
-		"999999999999999999e20|18446744073709551617|0.00000000000000000000000000000000000001|1.5 2", "|") {
+		"999999999999999999e20|18446744073709551617|0.00000000000000000000000000000000000001|1.5 2||NaN|-inf", "|") {
 		f.Add(text)
 	}
-	f.Fuzz(func(t *testing.T, text string) { checkDecimal(t, text) })
+	f.Fuzz(func(t *testing.T, text string) {
+		checkDecimal(t, text)
+		want, err := strconv.ParseFloat(text, 32)
+		got, ok := Parse(text)
+		assert.Equal(t, err == nil && !math.IsNaN(want) && !math.IsInf(want, 0), ok)
+		assert.True(t, !ok || got == float32(want))
+	})
 }
