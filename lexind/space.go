@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/floats"
 	"github.com/godali/godali/internal/parallel"
-	"github.com/godali/godali/internal/safetensors"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
@@ -27,10 +27,10 @@ func checkSpaces(threads int, source, target *vectors.Vectors) error {
 			return fault.Input("%d values do not fill %d %s vectors of %d dimensions", len(v.Data), len(v.Words), side, v.Dim)
 		}
 		bad := parallel.Gather(threads, len(v.Data), valueGrain, func(from, to int) []int {
-			if safetensors.Finite(v.Data[from:to]) {
-				return nil
+			if at := floats.FirstNotFinite(v.Data[from:to]); at >= 0 {
+				return []int{from + at}
 			}
-			return []int{from + slices.IndexFunc(v.Data[from:to], notFinite)}
+			return nil
 		})
 		if len(bad) > 0 {
 			return fault.Input("the %s vector of %q is not finite", side, v.Words[bad[0]/v.Dim])
