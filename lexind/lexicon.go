@@ -72,8 +72,9 @@ func (l Lexicon) appendRows(text []byte) []byte {
 // Spelling and order are kept. Lines that give no pair are skipped with a warning, and no pair at all is an error.
 func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error]) (Lexicon, error) {
 	const hint = "a line needs a source and a target, with a tab between them if either is a phrase"
-	const sampleLines, sampleLineBytes = 100, 4096
+	const sampleLines, sampleLineBytes, partEntries = 100, 4096, 4096
 	var lexicon Lexicon
+	var earlier []Lexicon // as the collector would read each copy of one that grew
 	var number, skipped, firstSkipped int
 	var previous string
 	var previousTabbed bool
@@ -99,8 +100,8 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 		case ok && previous == "" && tabbed && !scored && corpus.IsHeader(e.Source, e.Target):
 			progress.Warnf(ctx, "%s:%d: %q and %q are taken for a header, and not for a pair", name, number, e.Source, e.Target)
 		case ok:
-			if len(lexicon) == cap(lexicon) { // append alone would copy each entry about five times
-				lexicon = slices.Grow(lexicon, len(lexicon))
+			if len(lexicon) == partEntries {
+				earlier, lexicon = append(earlier, lexicon), make(Lexicon, 0, partEntries)
 			}
 			lexicon = append(lexicon, e)
 		default:
@@ -125,7 +126,7 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 	case skipped > 0:
 		progress.Warnf(ctx, "%s:%d: %d line(s), from this one on, are skipped: %s", name, firstSkipped, skipped, hint)
 	}
-	return lexicon, nil
+	return slices.Concat(append(earlier, lexicon)...), nil
 }
 
 // parseEntry takes a line and the place of its first tab, or -1.

@@ -45,6 +45,25 @@ GD_INLINE float encode(const WeightKernel& kernel, const float* x, int n, int32_
   return 1;
 }
 
+// Transposes a square of words, by interleaving the first half of its rows with the second, log2(W) times.
+template <int W>
+GD_INLINE void transpose(const int32_t* from, int64_t from_stride, int32_t* to, int64_t to_stride) {
+  typename Vectors<int32_t, W>::Type rows[W], mixed[W], low, high;
+  for (int i = 0; i < W; i++) low[i] = i / 2 + i % 2 * W, high[i] = low[i] + W / 2;
+#pragma GCC unroll 16
+  for (int i = 0; i < W; i++) memcpy(&rows[i], from + i * from_stride, sizeof low);
+#pragma GCC unroll 4
+  for (int done = 1; done < W; done *= 2) {
+#pragma GCC unroll 16
+    for (int i = 0; i < W; i++)
+      mixed[i] = __builtin_shuffle(rows[i / 2], rows[i / 2 + W / 2], i % 2 ? high : low);
+#pragma GCC unroll 16
+    for (int i = 0; i < W; i++) rows[i] = mixed[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < W; i++) memcpy(to + i * to_stride, &rows[i], sizeof low);
+}
+
 // Gives the tiles of a product their rows of A, which for int8 it first rounds.
 WeightTile prepare_rows(gd_device& device, const gd_matrix& a, const WeightKernel& kernel) {
   WeightTile t{};
@@ -97,7 +116,15 @@ void PackedWeights::set(gd_device& device, const gd_set_constant_args& a, const 
       for (int64_t x = 0, j = strip * width + first; x < 16; x++, j++) {
         scales[j] = encode(kernel, row(a.from, std::min(j, n - 1)), a.from.cols, columns + x * stride);
       }
-      for (int64_t w = 0; w < words; w++) {
+      constexpr int kLanes = decltype(worker)::kLanes;
+      int64_t w = 0;
+      for (; w + kLanes <= words; w += kLanes) {
+        for (int x = 0; x < 16; x += kLanes) {
+          transpose<kLanes>(columns + x * stride + w, stride,
+                            packed + (strip * words + w) * width + first + x, width);
+        }
+      }
+      for (; w < words; w++) {
         for (int x = 0; x < 16; x++)
           packed[(strip * words + w) * width + first + x] = columns[x * stride + w];
       }

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -168,7 +169,7 @@ func checkFolder(path, dir string) error {
 }
 
 func buffered(f *os.File, path string, write func(io.Writer) error) error {
-	buf := bufio.NewWriterSize(namedWriter{f, path}, 256<<10)
+	buf := bufio.NewWriterSize(&namedWriter{f: f, path: path}, 256<<10)
 	if err := write(buf); err != nil {
 		return err
 	}
@@ -179,11 +180,23 @@ func buffered(f *os.File, path string, write func(io.Writer) error) error {
 type namedWriter struct {
 	f    *os.File
 	path string
+	held int // bytes that the disk has not been asked to take
 }
 
-func (w namedWriter) Write(p []byte) (int, error) {
-	n, err := w.f.Write(p)
-	return n, cannotWrite(w.path, err)
+// Write has the disk start on each part of a large file while the next is written, so that less is left for Sync.
+func (w *namedWriter) Write(p []byte) (written int, _ error) {
+	const partBytes = 8 << 20
+	for part := range slices.Chunk(p, partBytes) {
+		n, err := w.f.Write(part)
+		if written += n; err != nil {
+			return written, cannotWrite(w.path, err)
+		}
+		if w.held += n; w.held >= partBytes {
+			w.held = 0
+			_ = unix.SyncFileRange(int(w.f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // only advice, which a pipe refuses
+		}
+	}
+	return written, nil
 }
 
 // cannotWrite blames the path, unless the disk is at fault or err is nil.

@@ -37,12 +37,12 @@ type blockReader struct {
 	err  error
 }
 
-// read refills b.
-func (r *blockReader) read(b *block) {
+// read refills b, and reports whether more follow.
+func (r *blockReader) read(b *block) bool {
 	lines, err := r.wholeLines()
 	*b = block{string(lines), b.ends[:0], b.doubts[:0], err}
 	if err != nil {
-		return
+		return false
 	}
 	if b.ends = lineFeeds.AppendPlaces(b.ends, b.text); lines[len(lines)-1] != '\n' {
 		b.ends = append(b.ends, int32(len(lines)))
@@ -53,6 +53,7 @@ func (r *blockReader) read(b *block) {
 		b.doubts = append(b.doubts, b.ends...)
 	}
 	r.rest = r.rest[:copy(r.rest, r.rest[len(lines):])]
+	return true
 }
 
 // wholeLines reads until rest starts with some, and returns those.
@@ -73,30 +74,4 @@ func (r *blockReader) wholeLines() ([]byte, error) {
 		return r.rest, nil
 	}
 	return nil, r.err
-}
-
-// inBackground has another goroutine read the blocks that next gives, until stop. Each is valid until the next call.
-func (r *blockReader) inBackground() (next func() *block, stop func()) {
-	ready, done := make(chan *block, blocksAhead), make(chan struct{})
-	go func() {
-		defer close(ready)
-		var ring [blocksAhead + 2]block // one more is being filled, and one being used
-		for i := 0; ; i++ {
-			b := &ring[i%len(ring)]
-			r.read(b)
-			select {
-			case ready <- b:
-			case <-done:
-				return
-			}
-			if b.err != nil {
-				return
-			}
-		}
-	}()
-	return func() *block { return <-ready }, func() {
-		close(done)
-		for range ready { //nolint:revive // the file may be closed once the goroutine has ended
-		}
-	}
 }

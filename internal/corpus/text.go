@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/internal/progress"
 )
 
@@ -119,9 +119,8 @@ type text struct {
 	line        int // number of the line last read
 	skipped     tally
 
-	blocks    blockReader
-	nextBlock func() *block // if another goroutine reads them
-	stop      func()        // ends that goroutine
+	nextBlock func() *block // nil before the first line
+	stop      func()
 	block     block
 	given     int // lines of the block
 	start     int // of its next line
@@ -155,7 +154,6 @@ func (s *source) open(ctx context.Context) (*text, error) {
 			t.encoding = s.opts.Encoding
 		}
 	}
-	t.blocks = blockReader{in: t.in, step: min(file.size, blockBytes)}
 	return t, nil
 }
 
@@ -203,15 +201,15 @@ func (t *text) refill() error {
 	if err := t.ctx.Err(); err != nil || t.given < len(t.block.ends) {
 		return err
 	}
-	switch {
-	case t.block.err != nil:
-	case t.nextBlock != nil:
-		t.block = *t.nextBlock()
-	default:
-		t.blocks.read(&t.block)
-		if t.file.regular && t.file.size > blockBytes && t.block.err == nil && runtime.GOMAXPROCS(0) > 1 {
-			t.nextBlock, t.stop = t.blocks.inBackground()
+	if t.nextBlock == nil {
+		blocks, ahead := &blockReader{in: t.in, step: min(t.file.size, blockBytes)}, 0
+		if t.file.regular && t.file.size > blockBytes {
+			ahead = blocksAhead
 		}
+		t.nextBlock, t.stop = parallel.Ahead(ahead, blocks.read)
+	}
+	if t.block.err == nil {
+		t.block = *t.nextBlock()
 	}
 	t.given, t.start, t.doubted = 0, 0, 0
 	if errors.Is(t.block.err, errLongLine) {

@@ -204,7 +204,7 @@ func newTMXDecoder(t *text) (*tmxDecoder, error) {
 	if label != "" || t.skipInvalid {
 		in, t.encoding = enc.NewDecoder().Reader(in), cmp.Or(label, t.encoding, "UTF-8")
 	}
-	d := &tmxDecoder{in: tmxInput{Reader: in, buffer: make([]byte, t.blocks.step)}}
+	d := &tmxDecoder{in: tmxInput{Reader: in, buffer: make([]byte, min(t.file.size, blockBytes))}}
 	d.Decoder = xml.NewDecoder(&d.in)
 	d.Entity = xml.HTMLEntity
 	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }

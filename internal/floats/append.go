@@ -29,7 +29,8 @@ func Append(text []byte, x float32, format byte) []byte {
 		units = ten
 	}
 	units *= wholePowers[decimals-k]
-	first, last := eightDigits(units/1e8)>>32, eightDigits(units%1e8)
+	top, upper := units/1e8, units/1e4
+	first, last := uint64(fourDigits[top]), uint64(fourDigits[upper-top*1e4])|uint64(fourDigits[units-upper*1e4])<<32
 	length := len("0.") + decimals - bits.LeadingZeros64(last)/8
 	if last == 0 {
 		if length = len("0.000") - bits.LeadingZeros32(uint32(first))/8; length == len("0.") {
@@ -44,12 +45,10 @@ func Append(text []byte, x float32, format byte) []byte {
 	return text[:len(text)+negative+length]
 }
 
-// eightDigits gives each decimal digit of n < 10⁸ a byte, the first being the lowest.
-func eightDigits(n uint64) uint64 {
-	// Each step halves every group, dividing by a product and a shift.
-	fours := n/1e4 | n%1e4<<32
-	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
-	pairs := hundreds | (fours-100*hundreds)<<16
-	tens := pairs * 103 >> 10 & 0x000f000f000f000f
-	return tens | (pairs-10*tens)<<8
-}
+// fourDigits gives each decimal digit of its index a byte, the first being the lowest.
+var fourDigits = func() (table [1e4]uint32) {
+	for n := 1; n < len(table); n++ {
+		table[n] = table[n/10]>>8 | uint32(n%10)<<24
+	}
+	return table
+}()

@@ -10,7 +10,7 @@ import (
 
 const (
 	// The collector allows as much garbage as there is live data, from leastRoom up to room; beyond that, leastPercent of the data.
-	leastRoom, room = 16 << 20, 256 << 20
+	leastRoom, room = 8 << 20, 256 << 20
 	smallestHeap    = 4 << 20 // that the runtime reckons with
 	leastPercent    = 20
 )

@@ -12,7 +12,7 @@ import (
 func TestThePaceFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	Limit()
-	for _, c := range [][2]uint64{{0, 400}, {room / 4, 100}, {2 * room, 49}, {8 * room, leastPercent}, {0, 400}} {
+	for _, c := range [][2]uint64{{0, 200}, {room / 4, 100}, {2 * room, 49}, {8 * room, leastPercent}, {0, 200}} {
 		held := make([]byte, c[0]) // never touched, so never resident
 		require.Eventually(t, func() bool {
 			runtime.GC()

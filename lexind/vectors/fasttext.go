@@ -181,8 +181,28 @@ func (h *fastTextHeader) bucketUses(words []string) (uses []uint64, counts []int
 			uses = append(uses, uint64(bucket)<<32|uint64(i))
 		}
 	}
-	slices.Sort(uses)
-	return uses, counts
+	return sortByBucket(uses), counts
+}
+
+// sortByBucket is a radix sort by the upper halves, which keeps the order of the words.
+func sortByBucket(uses []uint64) []uint64 {
+	const digitBits = 11
+	sorted := make([]uint64, len(uses))
+	for shift := 32; shift < 64; shift += digitBits {
+		var starts [1<<digitBits + 1]int
+		for _, use := range uses {
+			starts[1+use>>shift%(1<<digitBits)]++
+		}
+		for i := range 1 << digitBits {
+			starts[i+1] += starts[i]
+		}
+		for _, use := range uses {
+			at := &starts[use>>shift%(1<<digitBits)]
+			sorted[*at], *at = use, *at+1
+		}
+		uses, sorted = sorted, uses
+	}
+	return uses
 }
 
 // buckets yields the bucket of each run of MinN to MaxN characters in "<word>", except for a lone bracket.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/floats"
 	"github.com/godali/godali/internal/raw"
@@ -56,17 +58,24 @@ func readNPY(in *input, maxWords int) (*Vectors, error) {
 	if err = cmp.Or(err, in.checkRows(min(h.rows, maxWords))); err != nil {
 		return nil, in.explain(err, h.rows, h.cols)
 	}
-	list, err := readWordList(in.ctx, in.path, h.rows, maxWords)
-	if err != nil {
-		return nil, err
-	}
+	var list *vocabulary
+	var listing errgroup.Group
+	listing.Go(func() (err error) {
+		list, err = readWordList(in.ctx, in.path, h.rows, maxWords)
+		return err
+	})
 	rows := min(h.rows, maxWords)
-	if list != nil {
-		rows = list.rows()
+	if rows < h.rows { // its repeats then say how many rows are needed
+		if err := listing.Wait(); err != nil {
+			return nil, err
+		}
+		if list != nil {
+			rows = list.rows()
+		}
 	}
 	data, err := h.readRows(in, rows, sure)
-	if err != nil {
-		return nil, in.explain(err, h.rows, h.cols)
+	if err = cmp.Or(listing.Wait(), in.explain(err, h.rows, h.cols)); err != nil {
+		return nil, err
 	}
 	if i := floats.FirstNotFinite(data); i >= 0 {
 		return nil, fault.Input("%s: the value at [%d, %d] is not a finite float32", in.path, i/h.cols, i%h.cols)

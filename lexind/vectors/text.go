@@ -84,10 +84,18 @@ func (r *textReader) expect(ended bool) (rows int, sure bool) {
 	switch {
 	case ended || len(r.words) == r.maxWords:
 		return len(r.words), true
+	case r.promiseFits():
+		return min(r.promised, r.maxWords), true
 	case r.in.plain != nil, r.promised < 0 && !corpus.IsPipe(r.in.path):
 		return r.countRows(), true
 	}
 	return min(max(r.promised, 0), r.maxWords), false
+}
+
+// promiseFits reports whether the file is long enough for its header's rows, whose values then take at most twice its size.
+func (r *textReader) promiseFits() bool {
+	fits, _ := r.in.holds(r.promised-r.rows(), 2*r.dim)
+	return fits && r.promised >= 0 && r.promised <= maxRows
 }
 
 // countRows reads the file again, and counts the lines that are long enough to be rows, up to maxWords.
