@@ -70,10 +70,10 @@ func bestByTarget(lexicon lexind.Lexicon) map[string]lexind.Entry {
 	return best
 }
 
-// sourceChoices gives each target word its best source word. Given the uses of words in the domain's source text, it adds
+// sourceChoices gives each target word its best source word, by [bestByTarget]. Given the uses of words in the domain's source text, it adds
 // every used word whose own best translation is that target. The pseudo pairs then show the forms and synonyms that the domain has.
-func sourceChoices(lexicon lexind.Lexicon, uses analysis.Vocabulary) choices {
-	best, bestOfSource, words := bestByTarget(lexicon), bestByTarget(inverted(lexicon)), choices{}
+func sourceChoices(lexicon lexind.Lexicon, best map[string]lexind.Entry, uses analysis.Vocabulary) choices {
+	bestOfSource, words := bestByTarget(inverted(lexicon)), choices{}
 	for _, e := range lexicon {
 		weight := 0.0
 		if n := uses[e.Source]; n > 0 && bestOfSource[e.Source].Source == e.Target && mayTranslate(e.Source, e.Target) {
@@ -88,8 +88,8 @@ func sourceChoices(lexicon lexind.Lexicon, uses analysis.Vocabulary) choices {
 }
 
 // dropDoubtful leaves out the target words whose best row is doubtful, which are then copied.
-func (c choices) dropDoubtful(lexicon lexind.Lexicon) {
-	for target, e := range bestByTarget(lexicon) {
+func (c choices) dropDoubtful(best map[string]lexind.Entry) {
+	for target, e := range best {
 		if e.Score < minConfidence {
 			delete(c, target)
 		}
@@ -126,10 +126,11 @@ func compoundChoices(lexicon lexind.Lexicon, uses analysis.Vocabulary) choices {
 	return compounds
 }
 
+var noSeparators = strings.NewReplacer(".", "", ",", "")
+
 func mayTranslate(source, target string) bool {
 	if isWord(target) {
 		return strings.ContainsFunc(source, unicode.IsLetter)
 	}
-	noSeparators := strings.NewReplacer(".", "", ",", "")
 	return token.IsNumber(target) && noSeparators.Replace(source) == noSeparators.Replace(target)
 }

@@ -40,7 +40,7 @@ func TestWordForWord(t *testing.T) {
 		"der the 0.2", "die the 0.9", "das the 0.9", "ärzte doctors", "ich i", "über over", "dns dna",
 		"2005 2004", "0,5 0.5", "! .", ", and"))
 	require.NoError(t, err)
-	words := sourceChoices(lexicon, nil)
+	words := sourceChoices(lexicon, bestByTarget(lexicon), nil)
 	require.NoError(t, respell(seq.Of("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"), words))
 	d := dictionary{words: words, terms: glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{
@@ -63,7 +63,7 @@ func TestChoicesFollowTheDomainsSourceText(t *testing.T) {
 	require.NoError(t, err)
 	uses, err := analysis.CountWords(t.Context(), seq.Of(strings.Repeat("Arznei Mittel Pille ", 16)))
 	require.NoError(t, err)
-	d, drawn := dictionary{words: sourceChoices(lexicon, uses), random: rand.New(rand.NewPCG(1, 0))}, map[string]float64{}
+	d, drawn := dictionary{words: sourceChoices(lexicon, bestByTarget(lexicon), uses), random: rand.New(rand.NewPCG(1, 0))}, map[string]float64{}
 	for range 10_500 {
 		source, _ := d.words.draw("Drug", d.random)
 		drawn[source]++
@@ -79,10 +79,10 @@ func TestCompoundsAndDoubtfulRows(t *testing.T) {
 	uses, err := analysis.CountWords(t.Context(), text)
 	require.NoError(t, err)
 	d := dictionary{
-		words: sourceChoices(lexicon, uses), compounds: compoundChoices(lexicon, uses),
+		words: sourceChoices(lexicon, bestByTarget(lexicon), uses), compounds: compoundChoices(lexicon, uses),
 		terms: glossary.New(nil, glossary.Target), random: rand.New(rand.NewPCG(1, 0)),
 	}
-	d.words.dropDoubtful(lexicon)
+	d.words.dropDoubtful(bestByTarget(lexicon))
 	require.NoError(t, respell(text, d.words, d.compounds))
 	drawn := map[string]float64{}
 	for range 1000 {

@@ -19,7 +19,7 @@ import (
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/seq"
-	"github.com/godali/godali/internal/wordcut"
+	"github.com/godali/godali/internal/token"
 )
 
 // A text is a clean copy of one side of an input. Its hash is that of its lines, however they were saved.
@@ -279,7 +279,7 @@ func (s *spool) add(line string) {
 	if isText(line) {
 		s.filled++
 	}
-	if wordcut.HasUnspaced(line) {
+	if token.HasUnspaced(line) {
 		s.unspaced++
 	}
 }

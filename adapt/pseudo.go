@@ -132,9 +132,10 @@ func (r *run) readChoices(ctx context.Context, file artifact, varied bool) (word
 			return nil, nil, err
 		}
 	}
-	words = sourceChoices(lexicon, uses)
+	best := bestByTarget(lexicon)
+	words = sourceChoices(lexicon, best, uses)
 	if varied && !r.mirrored { // the lexicon's rows are ranked for this direction
-		words.dropDoubtful(lexicon)
+		words.dropDoubtful(best)
 		compounds = compoundChoices(lexicon, uses)
 	}
 	return words, compounds, respell(r.readWords(ctx, 0, r.in.side(0)...), words, compounds)

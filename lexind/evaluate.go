@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/wordid"
 	"github.com/godali/godali/lexind/vectors"
 	"github.com/godali/godali/native"
 )
@@ -39,12 +40,15 @@ type Figures struct {
 // Evaluate scores a lexicon, in which a word is covered if it has an entry. The seed may be nil.
 // It is an error if no word is covered.
 func Evaluate(lexicon, gold, seed Lexicon) (Evaluation, error) {
-	given := translations(lexicon)
-	covered, err := coveredWords(gold, "has its source word in the lexicon", func(source, _ string) bool { return given[source] != nil })
-	if err != nil {
+	e := newExam(gold)
+	e.mark(lexicon)
+	if !slices.ContainsFunc(e.verdicts, func(v verdict) bool { return v.covered }) {
+		var given wordid.Vocabulary
+		given.AppendIDs(nil, foldedSources(lexicon))
+		_, err := coveredWords(gold, "has its source word in the lexicon", func(source, _ string) bool { return given.Find(source) >= 0 })
 		return Evaluation{}, err
 	}
-	return evaluate(given, covered, gold, seed), nil
+	return e.evaluation(seed), nil
 }
 
 // EvaluateSpaces scores two mapped spaces as MUSE does (Conneau et al. 2018). A word is translated by forward [CSLS]
@@ -65,7 +69,12 @@ func EvaluateSpaces(ctx context.Context, dev *native.Device, source, target *vec
 	if err != nil {
 		return Evaluation{}, err
 	}
-	return evaluate(translations(lexicon), covered, gold, seed), nil
+	e := newExam(gold)
+	e.mark(lexicon)
+	for id, word := range e.sources.Words {
+		e.verdicts[id].covered = covered[word]
+	}
+	return e.evaluation(seed), nil
 }
 
 // caseless folds the words of v and keeps the first vector of each, passing over those that are zero.
@@ -87,17 +96,6 @@ func caseless(v *vectors.Vectors) (*vectors.Vectors, map[string]bool) {
 	return out, has
 }
 
-// translations lists the distinct targets of each source, folded and in order.
-func translations(l Lexicon) map[string][]string {
-	targets, seen := make(map[string][]string, len(l)), make(map[[2]string]bool, len(l))
-	for _, e := range l {
-		if pair := [2]string{fold(e.Source), fold(e.Target)}; !seen[pair] {
-			seen[pair], targets[pair[0]] = true, append(targets[pair[0]], pair[1])
-		}
-	}
-	return targets
-}
-
 // coveredWords returns the folded sources of the gold pairs that are usable, a test which need puts in words.
 func coveredWords(gold Lexicon, need string, usable func(source, target string) bool) (map[string]bool, error) {
 	covered, swapped := map[string]bool{}, 0
@@ -116,69 +114,4 @@ func coveredWords(gold Lexicon, need string, usable func(source, target string) 
 		return nil, fault.Input("none of the %d gold pairs %s; %d would if the columns were swapped", len(gold), need, swapped)
 	}
 	return nil, fault.Input("none of the %d gold pairs %s: check that the languages are the same", len(gold), need)
-}
-
-// A verdict is how one gold source word fared.
-type verdict struct {
-	covered, inSeed bool
-	rank            int // of its first right translation, from 1; 0 if there is none
-}
-
-func evaluate(given map[string][]string, covered map[string]bool, gold, seed Lexicon) Evaluation {
-	var all, unlike []verdict
-	seeded := translations(seed)
-	for word, right := range translations(gold) {
-		rank := 1 + slices.IndexFunc(given[word], func(target string) bool { return slices.Contains(right, target) })
-		v := verdict{covered[word], seeded[word] != nil, rank}
-		all = append(all, v)
-		if !slices.ContainsFunc(right, func(target string) bool { return spelledAlike(word, target) }) {
-			unlike = append(unlike, v)
-		}
-	}
-	return Evaluation{All: figuresOf(all, seed != nil), Unlike: figuresOf(unlike, seed != nil)}
-}
-
-func figuresOf(verdicts []verdict, hasSeed bool) Figures {
-	count := func(holds func(verdict) bool) (n int) {
-		for _, v := range verdicts {
-			if holds(v) {
-				n++
-			}
-		}
-		return n
-	}
-	within := func(ranks int) int { return count(func(v verdict) bool { return v.rank > 0 && v.rank <= ranks }) }
-	percent := func(part, whole int) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
-
-	f := Figures{Words: len(verdicts), Covered: count(func(v verdict) bool { return v.covered })}
-	f.Coverage, f.Accuracy = percent(f.Covered, f.Words), percent(within(1), f.Words)
-	f.P1, f.P5, f.P10 = percent(within(1), f.Covered), percent(within(5), f.Covered), percent(within(evaluatedRanks), f.Covered)
-	if hasSeed {
-		f.InSeed = new(count(func(v verdict) bool { return v.inSeed }))
-	}
-	return f
-}
-
-func spelledAlike(a, b string) bool {
-	x, y := []rune(a), []rune(b)
-	return 2*levenshtein(x, y) <= max(len(x), len(y))
-}
-
-// levenshtein is the fewest insertions, deletions and replacements of a character that turn x into y.
-func levenshtein(x, y []rune) int {
-	row := make([]int, len(y)+1) // from the part of x so far to each prefix of y
-	for j := range row {
-		row[j] = j
-	}
-	for i := range x {
-		diagonal := row[0]
-		row[0]++
-		for j := range y {
-			if x[i] != y[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(y)]
 }

@@ -2,6 +2,7 @@ package lexind
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -19,6 +20,26 @@ func entries(text string) (l Lexicon) {
 		l = append(l, Entry{Source: source, Target: target})
 	}
 	return l
+}
+
+func TestEvaluateManyWordsOnAnyThreads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	const words = 3000
+	var gold, lexicon Lexicon
+	for rank := 1; rank <= 12; rank++ { // so a word's entries lie far apart
+		for word := range words {
+			lexicon = append(lexicon, Entry{Source: fmt.Sprint("W", word), Target: fmt.Sprint(word*100 + rank)})
+			if rank == 1+word%15 {
+				gold = append(gold, lexicon[len(lexicon)-1])
+			}
+		}
+	}
+	for _, threads := range []int{1, 3} {
+		runtime.GOMAXPROCS(threads)
+		got, err := Evaluate(lexicon, gold, nil)
+		require.NoError(t, err)
+		assert.Equal(t, Figures{Words: 2400, Covered: 2400, Coverage: 100, P1: 100.0 / 12, P5: 500.0 / 12, P10: 1000.0 / 12, Accuracy: 100.0 / 12}, got.All)
+	}
 }
 
 func TestEvaluateLexicon(t *testing.T) {

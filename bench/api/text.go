@@ -33,7 +33,11 @@ func tokenize(j *job) error {
 
 func cutWords(j *job) error {
 	return j.report(func() (any, error) {
-		cutter, err := wordcut.For(j.ctx, j.lines(0))
+		text, err := wordcut.Survey(j.lines(0))
+		if err != nil {
+			return nil, err
+		}
+		cutter, err := wordcut.For(j.ctx, text)
 		if err != nil {
 			return nil, err
 		}

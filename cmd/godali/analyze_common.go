@@ -35,13 +35,24 @@ func addRereadText(cmd *cobra.Command) *corpus.Options {
 	return text
 }
 
-// cutWords learns the words of one language from all its texts, and cuts each into them.
-func cutWords(ctx context.Context, tokenized bool, texts ...corpus.Lines) (cut []corpus.Lines, c wordcut.Cutter, err error) {
-	if !tokenized {
-		c, err = wordcut.For(ctx, texts...)
+// cutWords learns the words of one language from all its texts, which may have been read through already, and cuts each into them.
+func cutWords(ctx context.Context, tokenized bool, read []wordcut.Text, unread ...corpus.Lines) (cut []corpus.Lines, c wordcut.Cutter, err error) {
+	for _, text := range read {
+		cut = append(cut, text.Lines)
 	}
-	for _, text := range texts {
-		cut = append(cut, c.Lines(text))
+	if cut = append(cut, unread...); tokenized {
+		return cut, c, nil
+	}
+	for _, lines := range unread {
+		text, err := wordcut.Survey(lines)
+		if err != nil {
+			return nil, c, err
+		}
+		read = append(read, text)
+	}
+	c, err = wordcut.For(ctx, read...)
+	for i := range cut {
+		cut[i] = c.Lines(cut[i])
 	}
 	return cut, c, err
 }
@@ -62,40 +73,35 @@ func (a analyzer) sides(ctx context.Context, spec string) (sides [2]corpus.Lines
 }
 
 // side opens one language of each corpus, which must have it.
-func (a analyzer) side(ctx context.Context, side int, specs ...string) (texts []corpus.Lines, err error) {
+func (a analyzer) side(ctx context.Context, side int, specs ...string) (texts []wordcut.Text, err error) {
 	for _, spec := range specs {
 		sides, err := a.sides(ctx, spec)
 		if err != nil {
 			return nil, err
 		}
-		if err := a.needText(spec, side, sides[side]); err != nil {
+		text, err := a.needText(spec, side, sides[side])
+		if err != nil {
 			return nil, err
 		}
-		texts = append(texts, sides[side])
+		texts = append(texts, text)
 	}
 	return texts, nil
 }
 
 // needText reads all of a text, so that what is wrong with it shows before long work.
-func (a analyzer) needText(spec string, side int, text corpus.Lines) error {
-	filled := false
-	if text != nil {
-		for line, err := range text {
-			if err != nil {
-				return err
-			}
-			filled = filled || strings.TrimSpace(line) != ""
-		}
+func (a analyzer) needText(spec string, side int, lines corpus.Lines) (text wordcut.Text, err error) {
+	if lines != nil {
+		text, err = wordcut.Survey(lines)
 	}
-	if !filled {
-		return fault.Input("corpus %s has no %s text", spec, a.langs[side])
+	if err == nil && text.Blank() {
+		err = fault.Input("corpus %s has no %s text", spec, a.langs[side])
 	}
-	return nil
+	return text, err
 }
 
 // vocabularies counts the words of texts in one language.
-func (a analyzer) vocabularies(ctx context.Context, texts ...corpus.Lines) ([]analysis.Vocabulary, error) {
-	texts, _, err := cutWords(ctx, *a.tokenized, texts...)
+func (a analyzer) vocabularies(ctx context.Context, uncut ...wordcut.Text) ([]analysis.Vocabulary, error) {
+	texts, _, err := cutWords(ctx, *a.tokenized, uncut)
 	vocabularies := make([]analysis.Vocabulary, len(texts))
 	for i := 0; i < len(texts) && err == nil; i++ {
 		vocabularies[i], err = analysis.CountWords(ctx, texts[i])

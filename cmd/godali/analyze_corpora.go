@@ -27,11 +27,12 @@ func newAnalyzeShift() *cobra.Command {
 	}
 	a := addAnalyzer(cmd)
 	return runAnalysis(cmd, func(ctx context.Context, specs []string) (any, []grid, error) {
-		texts, err := a.side(ctx, 1, specs...)
+		uncut, err := a.side(ctx, 1, specs...)
 		if err != nil {
 			return nil, nil, err
 		}
-		if texts, _, err = cutWords(ctx, *a.tokenized, texts...); err != nil {
+		texts, _, err := cutWords(ctx, *a.tokenized, uncut)
+		if err != nil {
 			return nil, nil, err
 		}
 		rows, err := analysis.Shift(ctx, texts)
@@ -76,7 +77,7 @@ func newAnalyzeTestOverlap() *cobra.Command {
 		}
 		var tests, others [2]corpus.Lines
 		for side := range texts {
-			cut, _, err := cutWords(ctx, *a.tokenized, texts[side]...)
+			cut, _, err := cutWords(ctx, *a.tokenized, nil, texts[side]...)
 			if err != nil {
 				return nil, nil, err
 			}

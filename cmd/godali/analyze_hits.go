@@ -12,7 +12,6 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/progress"
-	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/wordcut"
 	"github.com/godali/godali/lexind"
 	"github.com/godali/godali/lexind/align"
@@ -115,17 +114,17 @@ func (f *hitFlags) findUnseen(ctx context.Context, test corpus.Pairs) (_ *analys
 	if in.Pseudo, err = f.optionalSide(ctx, 0, f.pseudo); err != nil {
 		return nil, err
 	}
-	sources, err := f.side(ctx, 0, f.train)
+	general, err := f.side(ctx, 0, f.train)
 	if err != nil {
 		return nil, err
 	}
-	sources = append(sources, corpus.Side(test, 0))
+	others := []corpus.Lines{corpus.Side(test, 0)}
 	var inDomain corpus.Pairs
 	if f.inDomain != "" {
 		inDomain = corpus.ReadPairs(ctx, *f.text, f.inDomain, *f.langs)
-		sources = append(sources, corpus.Side(inDomain, 0))
+		others = append(others, corpus.Side(inDomain, 0))
 	}
-	sources, cutter, err := cutWords(ctx, *f.tokenized, sources...)
+	sources, cutter, err := cutWords(ctx, *f.tokenized, general, others...)
 	if err != nil {
 		return nil, err
 	}
@@ -146,11 +145,14 @@ func (f *hitFlags) optionalSide(ctx context.Context, side int, spec string) (cor
 		return nil, nil
 	}
 	texts, err := f.side(ctx, side, spec)
-	return seq.Concat(texts...), err
+	if err != nil {
+		return nil, err
+	}
+	return texts[0].Lines, nil
 }
 
 func (f *hitFlags) alignReference(ctx context.Context, source wordcut.Cutter, pairs corpus.Pairs) ([][2]string, error) {
-	_, target, err := cutWords(ctx, *f.tokenized, corpus.Side(pairs, 1))
+	_, target, err := cutWords(ctx, *f.tokenized, nil, corpus.Side(pairs, 1))
 	if err != nil {
 		return nil, err
 	}

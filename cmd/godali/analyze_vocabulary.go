@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godali/godali/internal/analysis"
-	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/wordcut"
 )
 
 func newAnalyzeCoverage() *cobra.Command {
@@ -99,7 +99,7 @@ func newAnalyzeOverlap() *cobra.Command {
 		if *subwords != nil {
 			headings = append(headings, "Subwords", "Running subwords")
 			for i, text := range texts {
-				if pieces[i], err = analysis.CountSubwords(ctx, text, *subwords); err != nil {
+				if pieces[i], err = analysis.CountSubwords(ctx, text.Lines, *subwords); err != nil {
 					return nil, nil, err
 				}
 			}
@@ -131,11 +131,11 @@ func newAnalyzeOOV() *cobra.Command {
 	}
 	a := addAnalyzer(cmd)
 	return runAnalysis(cmd, func(ctx context.Context, specs []string) (any, []grid, error) {
-		var texts [2][]corpus.Lines
-		for _, spec := range specs {
+		texts := [2][]wordcut.Text{make([]wordcut.Text, len(specs)), make([]wordcut.Text, len(specs))}
+		for i, spec := range specs {
 			sides, err := a.sides(ctx, spec)
 			for side := 0; side < len(sides) && err == nil; side++ {
-				texts[side], err = append(texts[side], sides[side]), a.needText(spec, side, sides[side])
+				texts[side][i], err = a.needText(spec, side, sides[side])
 			}
 			if err != nil {
 				return nil, nil, err
@@ -179,7 +179,7 @@ func newAnalyzeLexiconOverlap() *cobra.Command {
 				return nil, nil, err
 			}
 		}
-		o := analysis.CompareLexicons(lexicons[0], lexicons[1], lexicons[2])
+		o, err := analysis.CompareLexicons(ctx, lexicons[0], lexicons[1], lexicons[2])
 		var table grid
 		table.add("Only in "+paths[0], formatShare(o.OnlyFirst))
 		table.add("Only in "+paths[1], formatShare(o.OnlySecond))
@@ -187,6 +187,6 @@ func newAnalyzeLexiconOverlap() *cobra.Command {
 		if *reference != "" {
 			table.add("In neither", formatShare(o.Neither))
 		}
-		return o, []grid{table}, nil
+		return o, []grid{table}, err
 	})
 }

@@ -58,7 +58,7 @@ func newEmbed() *cobra.Command {
 		for _, path := range paths {
 			texts = append(texts, corpus.ReadLines(cmd.Context(), *text, path))
 		}
-		if texts, _, err = cutWords(cmd.Context(), *tokenized, texts...); err != nil {
+		if texts, _, err = cutWords(cmd.Context(), *tokenized, nil, texts...); err != nil {
 			return err
 		}
 		v, err := embed.Train(cmd.Context(), dev, seq.Concat(texts...), o)

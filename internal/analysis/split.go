@@ -3,16 +3,18 @@ package analysis
 import (
 	"cmp"
 	"context"
-	"hash/fnv"
 	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/intmap"
 	"github.com/godali/godali/internal/progress"
+	"github.com/godali/godali/internal/token"
 )
 
 // Halves says how [Split] divided a corpus.
@@ -41,10 +43,12 @@ func Split(ctx context.Context, pairs corpus.Pairs, seed uint64, source, target 
 		progress.Warnf(ctx, "the halves are unequal: %d of the %d pairs are linked by repeated sentences", h.LargestGroup, total)
 	}
 	n := 0
+	var line []byte
 	err = each(ctx, "writing the halves", pairs, func(pair [2]string) (err error) {
 		if n < len(groups) && groups[n] != noGroup {
 			side := sides[groups.root(int32(n))]
-			_, err = io.WriteString([2]io.Writer{source, target}[side], pair[side]+"\n")
+			line = append(append(line[:0], pair[side]...), '\n')
+			_, err = [2]io.Writer{source, target}[side].Write(line)
 		}
 		n++
 		return err
@@ -71,35 +75,53 @@ func (f forest) root(i int32) int32 {
 // groupPairs compares sentences by a hash. A collision only joins two groups.
 func groupPairs(ctx context.Context, pairs corpus.Pairs) (forest, error) {
 	var f forest
-	firstWith := [2]map[uint64]int32{{}, {}}
-	var words []string
-	err := each(ctx, "grouping repeated sentences", pairs, func(pair [2]string) error {
-		if len(f) == math.MaxInt32 {
-			return fault.Input("a corpus of over %d pairs cannot be split", len(f))
-		}
-		var keys [2]uint64
-		for side, sentence := range pair {
-			if words = wordsOf(words, sentence); len(words) == 0 {
-				f = append(f, noGroup)
-				return nil
+	var firstWith [2]intmap.Map[int32] // plus 1
+	bytes := func(pair [2]string) int { return len(pair[0]) + len(pair[1]) }
+	err := eachBatch(ctx, "grouping repeated sentences", pairs, bytes, newPairHasher, func(hashed [][2]uint64) error {
+		for _, keys := range hashed {
+			if len(f) == math.MaxInt32 {
+				return fault.Input("a corpus of over %d pairs cannot be split", len(f))
 			}
-			h := fnv.New64a()
-			_, _ = h.Write([]byte(strings.Join(words, "")))
-			keys[side] = h.Sum64()
-		}
-		id := int32(len(f))
-		f = append(f, id)
-		for side, key := range keys {
-			if first, repeated := firstWith[side][key]; repeated {
-				a, b := f.root(first), f.root(id)
-				f[max(a, b)] = min(a, b)
-			} else {
-				firstWith[side][key] = id
+			if keys[0] == 0 || keys[1] == 0 {
+				f = append(f, noGroup)
+				continue
+			}
+			id := int32(len(f))
+			f = append(f, id)
+			for side, key := range keys {
+				if first := firstWith[side].At(key); *first == 0 {
+					*first = id + 1
+				} else {
+					a, b := f.root(*first-1), f.root(id)
+					f[max(a, b)] = min(a, b)
+				}
 			}
 		}
 		return nil
 	})
 	return f, err
+}
+
+// newPairHasher returns a worker that hashes the joined words of each sentence. One without words gets 0.
+func newPairHasher() func([][2]string) [][2]uint64 {
+	var joined []byte
+	return func(pairs [][2]string) [][2]uint64 {
+		keys := make([][2]uint64, len(pairs))
+		for i, pair := range pairs {
+			for side, sentence := range pair {
+				joined = joined[:0]
+				for word := range token.Folded(sentence) {
+					if !token.IsPunct(word) {
+						joined = append(joined, word...)
+					}
+				}
+				if len(joined) > 0 {
+					keys[i][side] = max(xxhash.Sum64(joined), 1)
+				}
+			}
+		}
+		return keys
+	}
 }
 
 // deal gives each group's root a side. From the largest group down, equal ones in
@@ -119,7 +141,10 @@ func (f forest) deal(seed uint64) (sides []uint8, h Halves) {
 	}
 	rng := rand.New(rand.NewPCG(seed, 0))
 	rng.Shuffle(len(roots), func(i, j int) { roots[i], roots[j] = roots[j], roots[i] })
-	slices.SortStableFunc(roots, func(a, b int32) int { return cmp.Compare(sizes[b], sizes[a]) })
+	alone := func(root int32) bool { return sizes[root] == 1 } // as most are, which need no sorting
+	linked := slices.DeleteFunc(slices.Clone(roots), alone)
+	slices.SortStableFunc(linked, func(a, b int32) int { return cmp.Compare(sizes[b], sizes[a]) })
+	roots = append(linked, slices.DeleteFunc(roots, func(root int32) bool { return !alone(root) })...)
 	sides = make([]uint8, len(f))
 	var lines [2]int
 	for _, root := range roots {

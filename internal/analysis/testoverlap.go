@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/intmap"
 	"github.com/godali/godali/internal/token"
 )
 
@@ -50,33 +51,78 @@ const (
 	exact
 )
 
-// An overlapFinder indexes one side of the test sentences, by hashes, and streams other text past them.
-type overlapFinder struct {
-	found   []likeness       // by test sentence
-	whole   map[uint64][]int // the sentences with these words
-	masked  map[uint64][]int // the same, all numbers being alike
-	holders map[uint64][]int // the sentences that hold this 8-gram
-	grams   []int            // how many distinct 8-grams each sentence has
+// A testIndex holds one side of the test sentences, by hashes.
+type testIndex struct {
+	groups  [][]int         // of sentences, after an empty one
+	whole   intmap.Map[int] // the group with these words
+	masked  intmap.Map[int] // the same, all numbers being alike
+	holders intmap.Map[int] // the group that holds this 8-gram
+	grams   []int           // how many distinct 8-grams each sentence has
+	// sieve has a bit for each 8-gram, and turns nearly all others away before holders is asked.
+	sieve [1 << 15]uint64
+}
 
-	seed   maphash.Seed
-	words  []string
-	hashes []uint64
-	shared map[int]int
+func (x *testIndex) sieveBit(gram uint64) (word *uint64, bit uint64) {
+	return &x.sieve[gram>>49], 1 << (gram >> 43 % 64)
 }
 
 // findOverlap raises found[i] to the closest likeness between test line i and the text, and extends found as needed.
 func findOverlap(ctx context.Context, found []likeness, tests, text corpus.Lines) ([]likeness, error) {
-	f := &overlapFinder{
-		found: found, seed: maphash.MakeSeed(), shared: map[int]int{},
-		whole: map[uint64][]int{}, masked: map[uint64][]int{}, holders: map[uint64][]int{},
-	}
+	x := &testIndex{groups: [][]int{nil}}
+	var h hasher
 	for line, err := range tests {
 		if err != nil {
 			return nil, err
 		}
-		f.index(line)
+		x.add(&h, line)
 	}
-	return f.found, each(ctx, "looking for the test sentences", text, func(line string) error {
+	var finders []*overlapFinder
+	err := eachLines(ctx, "looking for the test sentences", text, func() func([]string) {
+		f := &overlapFinder{testIndex: x, found: make([]likeness, len(x.grams)), marked: make([]bool, len(x.groups)), shared: map[int]int{}}
+		finders = append(finders, f)
+		return f.match
+	})
+	found = append(found, make([]likeness, max(len(x.grams)-len(found), 0))...)
+	for _, f := range finders {
+		for id, l := range f.found {
+			found[id] = max(found[id], l)
+		}
+	}
+	return found, err
+}
+
+func (x *testIndex) add(h *hasher, line string) {
+	join := func(index *intmap.Map[int], key uint64) {
+		group := index.At(key)
+		if *group == 0 {
+			*group, x.groups = len(x.groups), append(x.groups, nil)
+		}
+		x.groups[*group] = append(x.groups[*group], len(x.grams))
+	}
+	if whole, masked := h.read(line); len(h.words) > 0 {
+		join(&x.whole, whole)
+		join(&x.masked, masked)
+	}
+	grams := distinct(h.grams())
+	for _, gram := range grams {
+		join(&x.holders, gram)
+		word, bit := x.sieveBit(gram)
+		*word |= bit
+	}
+	x.grams = append(x.grams, len(grams))
+}
+
+// An overlapFinder streams its share of the other text past the index.
+type overlapFinder struct {
+	*testIndex
+	hasher hasher
+	found  []likeness // by test sentence
+	marked []bool     // by group
+	shared map[int]int
+}
+
+func (f *overlapFinder) match(lines []string) {
+	for _, line := range lines {
 		f.matchWhole(line)
 		f.matchGrams()
 		for sentence := range token.Segments(line) {
@@ -84,45 +130,35 @@ func findOverlap(ctx context.Context, found []likeness, tests, text corpus.Lines
 				f.matchWhole(sentence)
 			}
 		}
-		return nil
-	})
-}
-
-func (f *overlapFinder) index(line string) {
-	id := len(f.grams)
-	if id == len(f.found) {
-		f.found = append(f.found, unlike)
 	}
-	whole, masked := f.read(line)
-	if len(f.hashes) > 0 {
-		f.whole[whole] = append(f.whole[whole], id)
-		f.masked[masked] = append(f.masked[masked], id)
-	}
-	grams := f.takeGrams()
-	for _, gram := range grams {
-		f.holders[gram] = append(f.holders[gram], id)
-	}
-	f.grams = append(f.grams, len(grams))
 }
 
 func (f *overlapFinder) matchWhole(line string) {
-	whole, masked := f.read(line)
-	f.mark(f.whole, whole, exact)
-	f.mark(f.masked, masked, near)
+	whole, masked := f.hasher.read(line)
+	if group := f.masked.Get(masked); group != 0 {
+		f.mark(group, near)
+		f.mark(f.whole.Get(whole), exact)
+	}
 }
 
-func (f *overlapFinder) mark(index map[uint64][]int, key uint64, l likeness) {
-	for _, id := range index[key] {
-		f.found[id] = max(f.found[id], l)
+func (f *overlapFinder) mark(group int, l likeness) {
+	if !f.marked[group] {
+		f.marked[group] = true
+		for _, id := range f.groups[group] {
+			f.found[id] = max(f.found[id], l)
+		}
 	}
-	delete(index, key)
 }
 
 // matchGrams compares the line last read.
 func (f *overlapFinder) matchGrams() {
 	clear(f.shared)
-	for _, gram := range f.takeGrams() {
-		for _, id := range f.holders[gram] {
+	sifted := slices.DeleteFunc(f.hasher.grams(), func(gram uint64) bool {
+		word, bit := f.sieveBit(gram)
+		return *word&bit == 0
+	})
+	for _, gram := range distinct(sifted) {
+		for _, id := range f.groups[f.holders.Get(gram)] {
 			if f.found[id] != unlike {
 				continue
 			}
@@ -133,37 +169,44 @@ func (f *overlapFinder) matchGrams() {
 	}
 }
 
-// read hashes the words of a line into f.hashes, all numbers alike, and returns
-// a hash of them all as they are and as masked.
-func (f *overlapFinder) read(line string) (whole, masked uint64) {
-	f.words, f.hashes = token.Words(f.words[:0], line), f.hashes[:0]
-	for _, word := range f.words {
+func distinct(hashes []uint64) []uint64 {
+	slices.Sort(hashes)
+	return slices.Compact(hashes)
+}
+
+// A hasher holds the hashes of a line's words, all numbers alike. It gives no sequence of words the hash 0.
+type hasher struct{ words []uint64 }
+
+var wordSeed = maphash.MakeSeed()
+
+// read hashes the words of a line, and returns a hash of them all as they are and as masked.
+func (h *hasher) read(line string) (whole, masked uint64) {
+	h.words = h.words[:0]
+	for word := range token.Folded(line) {
 		if token.IsPunct(word) {
 			continue
 		}
-		h := maphash.String(f.seed, word)
-		whole = extend(whole, h)
+		hash := maphash.String(wordSeed, word)
+		whole = extend(whole, hash)
 		if token.IsNumber(word) {
-			h = 1
+			hash = 1
 		}
-		masked = extend(masked, h)
-		f.hashes = append(f.hashes, h)
+		masked = extend(masked, hash)
+		h.words = append(h.words, hash)
 	}
-	return whole, masked
+	return whole | 1, masked | 1
 }
 
-// takeGrams turns f.hashes into the distinct hashes of its 8-grams.
-func (f *overlapFinder) takeGrams() []uint64 {
-	grams := f.hashes[:max(len(f.hashes)-gramWords+1, 0)]
-	for i := range grams {
-		var gram uint64
-		for _, h := range f.hashes[i : i+gramWords] {
-			gram = extend(gram, h)
+// grams turns the hashes of the words into those of their 8-grams.
+func (h *hasher) grams() []uint64 {
+	grams := h.words
+	for n := 1; n < gramWords; n *= 2 { // each pass doubles their length
+		for i := range len(grams) - n {
+			grams[i] = extend(extend(0, grams[i]), grams[i+n]) | 1
 		}
-		grams[i] = gram
+		grams = grams[:max(len(grams)-n, 0)]
 	}
-	slices.Sort(grams)
-	return slices.Compact(grams)
+	return grams
 }
 
 // extend appends a word's hash to the hash of a sequence.

@@ -7,13 +7,16 @@ package analysis
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
+	"github.com/godali/godali/internal/wordid"
 )
 
 // each visits the items of a stream.
@@ -32,6 +35,39 @@ func each[T any](ctx context.Context, label string, stream func(func(T, error) b
 	return nil
 }
 
+// eachBatch visits in order what several workers make of a stream. See [parallel.Batches].
+func eachBatch[T, R any](ctx context.Context, label string, stream iter.Seq2[T, error], bytes func(T) int, start func() func([]T) R, visit func(R) error) error {
+	task := progress.Start(ctx, label, 0, "lines")
+	defer task.Done()
+	counting := func() func([]T) R {
+		work := start()
+		return func(batch []T) R {
+			defer task.Add(int64(len(batch)))
+			return work(batch)
+		}
+	}
+	for result, err := range parallel.Batches(ctx, stream, bytes, counting) {
+		if err != nil {
+			return err
+		}
+		if err := visit(result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachLines shares the lines of a text among workers, which keep their own results.
+func eachLines(ctx context.Context, label string, text corpus.Lines, start func() (worker func(lines []string))) error {
+	return eachBatch(ctx, label, text, func(line string) int { return len(line) }, func() func([]string) struct{} {
+		work := start()
+		return func(lines []string) struct{} {
+			work(lines)
+			return struct{}{}
+		}
+	}, func(struct{}) error { return nil })
+}
+
 // wordsOf returns the words of a line, in buffer's memory.
 func wordsOf(buffer []string, line string) []string {
 	return slices.DeleteFunc(token.Words(buffer[:0], line), token.IsPunct)
@@ -47,17 +83,33 @@ type Vocabulary map[string]int64
 
 // CountWords returns the vocabulary of a text.
 func CountWords(ctx context.Context, text corpus.Lines) (Vocabulary, error) {
-	spellings, err := count(ctx, "counting words", text, func(buffer []string, line string) ([]string, error) {
-		buffer = buffer[:0]
-		for t := range token.Split(line) {
-			buffer = append(buffer, t.Text)
+	var parts []*wordid.Counts
+	err := eachLines(ctx, "counting words", text, func() func([]string) {
+		spellings := new(wordid.Counts)
+		parts = append(parts, spellings)
+		return func(lines []string) {
+			words := make([]string, 0, 256)
+			for _, line := range lines {
+				for t := range token.Split(line) {
+					if words = append(words, t.Text); len(words) == cap(words) {
+						spellings.Add(words)
+						words = words[:0]
+					}
+				}
+			}
+			spellings.Add(words)
 		}
-		return buffer, nil
 	})
-	words := make(Vocabulary, len(spellings))
-	for spelling, n := range spellings { // so a spelling is folded once, not wherever it occurs
-		if word := token.Fold(spelling); word != "" && !token.IsPunct(word) {
-			words[word] += n
+	largest := 0
+	for _, spellings := range parts {
+		largest = max(largest, len(spellings.Words))
+	}
+	words := make(Vocabulary, largest)
+	for _, spellings := range parts {
+		for id, spelling := range spellings.Words { // so a spelling is folded once, not wherever it occurs
+			if spelling != "" && !token.IsPunct(spelling) {
+				words[token.Fold(spelling)] += spellings.Counts[id]
+			}
 		}
 	}
 	return words, err
@@ -65,33 +117,18 @@ func CountWords(ctx context.Context, text corpus.Lines) (Vocabulary, error) {
 
 // CountSubwords returns the vocabulary of a text as a model reads it, with its case and punctuation.
 func CountSubwords(ctx context.Context, text corpus.Lines, subwords bpe.Segmenter) (Vocabulary, error) {
-	var pieces []byte
-	return count(ctx, "counting subwords", text, func(buffer []string, line string) (_ []string, err error) {
-		pieces, err = subwords.Split(pieces[:0], line)
-		return slices.AppendSeq(buffer[:0], strings.FieldsSeq(string(pieces))), err
-	})
-}
-
-func count(ctx context.Context, label string, text corpus.Lines, split func(buffer []string, line string) ([]string, error)) (Vocabulary, error) {
-	counts := map[string]*int64{} // assigning to a key again would keep the line that it points into
-	var units []string
-	err := each(ctx, label, text, func(line string) (err error) {
-		units, err = split(units, line)
-		for _, unit := range units {
-			n := counts[unit]
-			if n == nil {
-				n = new(int64)
-				counts[strings.Clone(unit)] = n
-			}
-			*n++
-		}
+	var counted wordid.Counts
+	var split []byte
+	err := each(ctx, "counting subwords", text, func(line string) (err error) {
+		split, err = subwords.Split(split[:0], line)
+		counted.Add(strings.Fields(string(split)))
 		return err
 	})
-	v := make(Vocabulary, len(counts))
-	for unit, n := range counts {
-		v[unit] = *n
+	pieces := make(Vocabulary, len(counted.Words))
+	for id, piece := range counted.Words {
+		pieces[piece] = counted.Counts[id]
 	}
-	return v, err
+	return pieces, err
 }
 
 // SourceWords returns the words that have a row in a lexicon.
@@ -153,9 +190,14 @@ func OOV(vocabularies []Vocabulary) []OOVRow {
 	rows := make([]OOVRow, len(vocabularies))
 	for i, known := range vocabularies {
 		row := OOVRow{Words: len(known)}
-		for _, v := range vocabularies {
-			types := v.CoveredBy(known).Types
-			missing := types.Of - types.Count
+		for j, v := range vocabularies {
+			shared := int64(len(v))
+			if j < i {
+				shared = int64(len(known)) - rows[j].Missing[i]
+			} else if j > i {
+				shared = v.CoveredBy(known).Types.Count
+			}
+			missing := int64(len(v)) - shared
 			row.Missing, row.Ratio = append(row.Missing, missing), append(row.Ratio, float64(missing)/float64(max(row.Words, 1)))
 		}
 		rows[i] = row

@@ -119,11 +119,11 @@ func TestFullCacheStartsAgain(t *testing.T) {
 	m := learn(t, 300, babble(50)...)
 	enc := m.NewEncoder()
 	want := enc.Encode(nil, "abba cab")
-	for r := rune(0x10000); len(enc.cache.spans) < maxCachedWords; r++ {
-		enc.cache.spans[string(r)] = [2]int32{}
+	for r := rune(0x10000); len(enc.cache.words.Words) < maxCachedWords; r++ {
+		enc.cache.words.ID(string(r))
 	}
 	assert.Equal(t, "dab", m.Decode(enc.Encode(nil, "dab")))
-	assert.Len(t, enc.cache.spans, 1)
+	assert.Len(t, enc.cache.words.Words, 1)
 	assert.Equal(t, want, enc.Encode(nil, "abba cab"))
 }
 
@@ -150,6 +150,20 @@ func TestCountingKeepsFrequentWordsWithinItsLimit(t *testing.T) {
 		held += len(w.word)
 	}
 	assert.LessOrEqual(t, held, 1000)
+}
+
+func TestCountingInBatchesForgetsTheSameWords(t *testing.T) {
+	const limit = 1500
+	text, one := babble(400), counter{limit: limit}
+	for _, line := range text {
+		for word := range words(line) {
+			one.waiting, one.held = append(one.waiting, word), one.held+len(word)
+			one.flush()
+		}
+	}
+	counts, err := countWords(t.Context(), seq.Of(text...), limit)
+	require.NoError(t, err)
+	assert.Equal(t, one.list(), counts)
 }
 
 func TestLearnErrors(t *testing.T) {

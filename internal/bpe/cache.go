@@ -1,6 +1,6 @@
 package bpe
 
-import "strings"
+import "github.com/godali/godali/internal/wordid"
 
 // The bounds of a cache, which is emptied when full.
 const (
@@ -10,7 +10,8 @@ const (
 
 // A cache remembers how words were segmented.
 type cache struct {
-	spans   map[string][2]int32 // a word's bounds in results
+	words   wordid.Vocabulary
+	starts  []int32 // of each word in results, and then their end
 	results []int32
 }
 
@@ -19,15 +20,16 @@ func (c *cache) appendWord(dst []int32, word string, segment func(dst []int32, w
 	if len(word) > maxCachedBytes {
 		return segment(dst, word)
 	}
-	span, ok := c.spans[word]
-	if !ok {
-		if c.spans == nil || len(c.spans) == maxCachedWords {
-			c.spans, c.results = map[string][2]int32{}, c.results[:0]
-		}
-		start := len(c.results)
-		c.results = segment(c.results, word)
-		span = [2]int32{int32(start), int32(len(c.results))}
-		c.spans[strings.Clone(word)] = span
+	if n := len(c.words.Words); n == 0 || n == maxCachedWords {
+		*c = cache{starts: append(c.starts[:0], 0), results: c.results[:0]}
 	}
-	return append(dst, c.results[span[0]:span[1]]...)
+	id := c.words.ID(word)
+	if int(id) == len(c.starts)-1 {
+		c.results = segment(c.results, word)
+		c.starts = append(c.starts, int32(len(c.results)))
+	}
+	for _, result := range c.results[c.starts[id]:c.starts[id+1]] { // mostly one, for which this is quicker than a copy
+		dst = append(dst, result)
+	}
+	return dst
 }

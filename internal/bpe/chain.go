@@ -5,7 +5,9 @@ const none = -1
 
 type link struct {
 	id, prev, next int32
-	weight         uint32 // in learning, the count of the word; kept here to share a cache line
+	// For learning, and kept here to share a cache line:
+	weight uint32 // the count of the word
+	record int32  // of the pair that starts here, or 0
 }
 
 // chain holds words as doubly linked lists of ids, so that a merge takes constant
@@ -32,7 +34,7 @@ func (c chain) pairAt(i int32) (pair, bool) {
 // merge replaces the pair at position i by id.
 func (c chain) merge(i, id int32) {
 	right := &c[c[i].next]
-	c[i].id, c[i].next, right.id = id, right.next, none
+	c[i].id, c[i].next, right.id, right.record = id, right.next, none, 0
 	if right.next != none {
 		c[right.next].prev = i
 	}

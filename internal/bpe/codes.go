@@ -27,7 +27,7 @@ type codes struct {
 }
 
 func parseCodes(path, text string) (Segmenter, error) {
-	c := &codes{symbols: map[string]int32{}, merges: merges{}, loneEnd: true}
+	c := &codes{symbols: map[string]int32{}, loneEnd: true}
 	number := int32(0)
 	for line := range strings.Lines(strings.TrimRight(text, margin)) {
 		number++
@@ -43,12 +43,11 @@ func parseCodes(path, text string) (Segmenter, error) {
 		if !ok || strings.Contains(right, " ") || !utf8.ValidString(line) {
 			return nil, fault.Input("%s:%d: neither a godali subword vocabulary nor subword-nmt codes: %.40q is not two UTF-8 symbols with a space between them", path, number, line)
 		}
-		p := makePair(c.symbol(left), c.symbol(right))
-		if _, repeated := c.merges[p]; !repeated {
-			c.merges[p] = rule{rank: number, id: c.symbol(left + right)}
+		if r := c.merges.At(uint64(makePair(c.symbol(left), c.symbol(right)))); r.rank == 0 { // the first of repeated lines counts
+			*r = rule{rank: number, id: c.symbol(left + right)}
 		}
 	}
-	if len(c.merges) == 0 {
+	if len(c.symbols) == 0 {
 		return nil, fault.Input("%s holds no merges", path)
 	}
 	return c, nil
@@ -99,7 +98,7 @@ func (c *codes) segment(dst []int32, word string) []int32 {
 	if c.loneEnd {
 		c.chain.add(c.symbols[endOfWord], 0, 0)
 	}
-	c.apply(c.merges)
+	c.apply(&c.merges)
 	for i := c.chain[0].next; i != none && int(i) < len(c.starts); i = c.chain[i].next {
 		dst = append(dst, c.starts[i])
 	}

@@ -50,6 +50,7 @@ type Encoder struct {
 	merger
 	model *Model
 	cache cache
+	ids   []int32
 }
 
 // NewEncoder returns an Encoder for m.
@@ -68,11 +69,12 @@ func (e *Encoder) Encode(dst []int32, line string) []int32 {
 	return dst
 }
 
-// Units cuts a word, with no space before it, where its pieces end, except inside a character.
+// Units appends the parts of a word, with no space before it, cut where its pieces end, except inside a character.
 // The vocabulary must not be folded.
-func (e *Encoder) Units(word string) (units []string) {
+func (e *Encoder) Units(units []string, word string) []string {
+	e.ids = e.cache.appendWord(e.ids[:0], word, e.segment)
 	start, end := 0, 0
-	for _, id := range e.cache.appendWord(nil, word, e.segment) {
+	for _, id := range e.ids {
 		if end += len(e.model.pieces[id]); end == len(word) || utf8.RuneStart(word[end]) {
 			units, start = append(units, word[start:end]), end
 		}
@@ -86,7 +88,7 @@ func (e *Encoder) segment(dst []int32, word string) []int32 {
 		word = fold(word)
 	}
 	e.spell(word)
-	e.apply(e.model.merges)
+	e.apply(&e.model.merges)
 	for i := int32(0); i != none; i = e.chain[i].next {
 		dst = append(dst, e.chain[i].id)
 	}
@@ -99,7 +101,7 @@ func (e *Encoder) spell(word string) {
 	for i := 0; i < len(word); {
 		id, size := firstByte+int32(word[i]), 1
 		if r, n := utf8.DecodeRuneInString(word[i:]); n > 1 {
-			if char, ok := e.model.chars[r]; ok {
+			if char := e.model.chars.Get(uint64(r)); char != 0 {
 				id, size = char, n
 			}
 		}

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"maps"
-	"math"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/intmap"
 )
 
 // minSaving is the fewest ids that a new piece must save on the text.
@@ -70,136 +69,21 @@ type character struct {
 
 // rankCharacters lists the characters beyond ASCII, those that save most ids first.
 func rankCharacters(counts []wordCount) []character {
-	savings := map[rune]int64{}
-	for _, w := range counts {
-		for _, r := range w.word {
-			if r >= utf8.RuneSelf {
-				savings[r] += w.count * int64(utf8.RuneLen(r)-1)
-			}
-		}
-	}
 	var chars []character
-	for _, r := range slices.Sorted(maps.Keys(savings)) {
-		chars = append(chars, character{r, savings[r]})
-	}
-	slices.SortStableFunc(chars, func(a, b character) int { return cmp.Compare(b.saving, a.saving) })
-	return chars
-}
-
-// occurrences says how often a pair occurs in the text, and where in the chain.
-// Positions ascend, and include some that other merges have since changed.
-type occurrences struct {
-	count     int64
-	positions []int32
-}
-
-// learner keeps pair counts up to date, so that a merge costs only its own occurrences.
-// Its ids are provisional: every character has one, in the alphabet or not.
-type learner struct {
-	pieces []string
-	chain  chain
-	pairs  map[pair]*occurrences
-	fresh  []pair // pairs not yet in the queue
-	queue  queue  // by falling count, as it was when queued: counts only fall after that
-}
-
-func newLearner(counts []wordCount, chars []character) *learner {
-	n := 0
+	var places intmap.Map[int] // in chars, plus 1
 	for _, w := range counts {
-		n += utf8.RuneCountInString(w.word)
-	}
-	l := &learner{pieces: basePieces(), chain: make(chain, 0, n), pairs: map[pair]*occurrences{}}
-	ids := map[rune]int32{}
-	for _, c := range chars {
-		ids[c.char] = int32(len(l.pieces))
-		l.pieces = append(l.pieces, string(c.char))
-	}
-	for _, w := range counts {
-		start := len(l.chain)
 		for _, r := range w.word {
-			id := firstByte + r
-			if r >= utf8.RuneSelf {
-				id = ids[r]
+			if r < utf8.RuneSelf {
+				continue
 			}
-			l.chain.add(id, uint32(min(w.count, math.MaxUint32)), start)
+			place := places.At(uint64(r))
+			if *place == 0 {
+				chars = append(chars, character{char: r})
+				*place = len(chars)
+			}
+			chars[*place-1].saving += w.count * int64(utf8.RuneLen(r)-1)
 		}
 	}
-	for i := range l.chain {
-		l.count(int32(i))
-	}
-	return l
-}
-
-// count adds the pair at position i to the counts.
-func (l *learner) count(i int32) {
-	p, ok := l.chain.pairAt(i)
-	if !ok {
-		return
-	}
-	o := l.pairs[p]
-	if o == nil {
-		o = &occurrences{}
-		l.pairs[p] = o
-		l.fresh = append(l.fresh, p)
-	}
-	o.count += int64(l.chain[i].weight)
-	o.positions = append(o.positions, i)
-}
-
-// discount takes the pair at position i out of the counts.
-func (l *learner) discount(i int32) {
-	if p, ok := l.chain.pairAt(i); ok {
-		if o := l.pairs[p]; o != nil {
-			o.count -= int64(l.chain[i].weight)
-		}
-	}
-}
-
-// enqueue queues a pair under its present count, or forgets it if that is too low ever to merge.
-func (l *learner) enqueue(p pair) {
-	if count := l.pairs[p].count; count >= minSaving {
-		l.queue.push(entry{key: -count, tie: uint64(p)})
-	} else {
-		delete(l.pairs, p)
-	}
-}
-
-// best returns the most frequent pair and its count, or 0 if none is left. Lower ids win ties.
-func (l *learner) best() (pair, int64) {
-	for _, p := range l.fresh {
-		l.enqueue(p)
-	}
-	l.fresh = l.fresh[:0]
-	for len(l.queue) > 0 {
-		p, queued := pair(l.queue[0].tie), -l.queue[0].key
-		if l.pairs[p].count == queued {
-			return p, queued
-		}
-		l.queue.pop()
-		l.enqueue(p)
-	}
-	return 0, 0
-}
-
-// merge replaces p by a new piece everywhere, and returns the text of its two parts.
-func (l *learner) merge(p pair) [2]string {
-	left, right := p.split()
-	id := int32(len(l.pieces))
-	l.pieces = append(l.pieces, l.pieces[left]+l.pieces[right])
-	o := l.pairs[p]
-	// This tight first pass lets the cache misses of many positions overlap.
-	live := slices.DeleteFunc(o.positions, func(i int32) bool { return l.chain[i].id != left })
-	for _, i := range live {
-		if now, ok := l.chain.pairAt(i); !ok || now != p {
-			continue
-		}
-		at := l.chain[i]
-		l.discount(at.prev)
-		l.discount(at.next)
-		l.chain.merge(i, id)
-		l.count(at.prev)
-		l.count(i)
-	}
-	*o = occurrences{}
-	return [2]string{l.pieces[left], l.pieces[right]}
+	slices.SortFunc(chars, func(a, b character) int { return cmp.Or(cmp.Compare(b.saving, a.saving), cmp.Compare(a.char, b.char)) })
+	return chars
 }

@@ -1,9 +1,11 @@
 package bpe
 
-// A rule says when a pair is merged, the lowest rank first, and what it becomes.
+import "github.com/godali/godali/internal/intmap"
+
+// A rule says when a pair is merged, the lowest rank first, and what it becomes. Ranks start above 0.
 type rule struct{ rank, id int32 }
 
-type merges map[pair]rule
+type merges = intmap.Map[rule] // by pair
 
 // A merger applies merges to the word in its chain.
 type merger struct {
@@ -14,14 +16,14 @@ type merger struct {
 
 // apply merges the pair of the lowest rank wherever it occurs, from left to right, and repeats
 // until no pair has a rule. It takes O(n log n).
-func (m *merger) apply(rules merges) {
+func (m *merger) apply(rules *merges) {
 	for i := range m.chain {
 		m.offer(rules, int32(i))
 	}
 	for len(m.queue) > 0 {
 		m.merged = m.merged[:0]
 		for rank := m.queue[0].key; len(m.queue) > 0 && m.queue[0].key == rank; {
-			i := int32(m.queue.pop().tie)
+			i := m.queue.pop().at
 			if r, ok := m.ruleAt(rules, i); ok && int64(r.rank) == rank {
 				m.chain.merge(i, r.id)
 				m.merged = append(m.merged, i)
@@ -34,17 +36,16 @@ func (m *merger) apply(rules merges) {
 	}
 }
 
-func (m *merger) ruleAt(rules merges, i int32) (r rule, ok bool) {
-	p, ok := m.chain.pairAt(i)
-	if ok {
-		r, ok = rules[p]
+func (m *merger) ruleAt(rules *merges, i int32) (r rule, ok bool) {
+	if p, ok := m.chain.pairAt(i); ok {
+		r = rules.Get(uint64(p))
 	}
-	return r, ok
+	return r, r.rank != 0
 }
 
 // offer queues the pair at position i if it has a rule.
-func (m *merger) offer(rules merges, i int32) {
+func (m *merger) offer(rules *merges, i int32) {
 	if r, ok := m.ruleAt(rules, i); ok {
-		m.queue.push(entry{key: int64(r.rank), tie: uint64(i)})
+		m.queue.push(entry{key: int64(r.rank), tie: uint64(i), at: i})
 	}
 }

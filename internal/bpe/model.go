@@ -8,8 +8,12 @@ package bpe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/godali/godali/internal/intmap"
+	"github.com/godali/godali/internal/wordid"
 )
 
 // The reserved ids. Encode never produces them and Decode drops them.
@@ -33,43 +37,43 @@ func (p pair) split() (left, right int32) { return int32(p >> 32), int32(p) }
 // Model is a subword vocabulary. It never changes, so goroutines may share it.
 type Model struct {
 	spec   spec
-	pieces []string       // the text of each id
-	chars  map[rune]int32 // the id of each character of the alphabet
+	pieces []string          // the text of each id
+	chars  intmap.Map[int32] // the id of each character of the alphabet
 	merges merges
 }
 
 // newModel numbers the pieces of s and checks that each is new and made of earlier ones.
 func newModel(s spec) (*Model, error) {
-	m := &Model{spec: s, pieces: basePieces(), chars: map[rune]int32{}, merges: merges{}}
-	ids := map[string]int32{}
-	for b := range int32(utf8.RuneSelf) {
-		ids[m.pieces[firstByte+b]] = firstByte + b
-	}
+	m := &Model{spec: s, pieces: slices.Grow(basePieces(), len(s.Alphabet)+len(s.Merges))}
+	m.merges.Grow(len(s.Merges))
+	var known wordid.Vocabulary // numbered from firstByte
+	known.Grow(cap(m.pieces))
+	known.AppendIDs(nil, m.pieces[firstByte:])
 	add := func(piece string) (int32, error) {
-		if _, ok := ids[piece]; ok {
+		id := firstByte + known.ID(piece)
+		if int(id) < len(m.pieces) {
 			return 0, fmt.Errorf("piece %q occurs twice", piece)
 		}
-		ids[piece] = int32(len(m.pieces))
-		m.pieces = append(m.pieces, piece)
-		return ids[piece], nil
+		m.pieces = append(m.pieces, known.Words[id-firstByte])
+		return id, nil
 	}
 	for _, r := range s.Alphabet {
 		id, err := add(string(r))
 		if err != nil {
 			return nil, err
 		}
-		m.chars[r] = id
+		*m.chars.At(uint64(r)) = id
 	}
 	for i, merge := range s.Merges {
-		left, right := ids[merge[0]], ids[merge[1]]
-		if left == Pad || right == Pad {
+		left, right := known.Find(merge[0]), known.Find(merge[1])
+		if left < 0 || right < 0 {
 			return nil, fmt.Errorf("merge %d joins %q and %q, which are not both earlier pieces", i+1, merge[0], merge[1])
 		}
 		id, err := add(merge[0] + merge[1])
 		if err != nil {
 			return nil, err
 		}
-		m.merges[makePair(left, right)] = rule{rank: id, id: id}
+		*m.merges.At(uint64(makePair(firstByte+left, firstByte+right))) = rule{rank: id, id: id}
 	}
 	return m, nil
 }

@@ -4,6 +4,7 @@ package bpe
 type entry struct {
 	key int64
 	tie uint64
+	at  int32 // what it stands for
 }
 
 func (a entry) before(b entry) bool { return a.key < b.key || a.key == b.key && a.tie < b.tie }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/wordid"
 )
 
 // A Segmenter rewrites lines as subwords between spaces, and back. Each goroutine needs its own.
@@ -32,18 +33,14 @@ func Open(path string) (Segmenter, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &namedPieces{encoder: model.NewEncoder(), names: model.Names(), index: map[string]int32{}}
-	for id, name := range s.names {
-		s.index[name] = int32(id)
-	}
-	return s, nil
+	return &namedPieces{encoder: model.NewEncoder(), names: model.Names()}, nil
 }
 
 // namedPieces writes a model's ids as their names.
 type namedPieces struct {
 	encoder *Encoder
 	names   []string
-	index   map[string]int32
+	index   wordid.Vocabulary // of the names, once Join needs it
 	ids     []int32
 }
 
@@ -59,10 +56,13 @@ func (s *namedPieces) Split(dst []byte, line string) ([]byte, error) {
 }
 
 func (s *namedPieces) Join(dst []byte, subwords string) ([]byte, error) {
+	if s.index.Words == nil {
+		s.index.AppendIDs(nil, s.names)
+	}
 	s.ids = s.ids[:0]
 	for name := range strings.FieldsSeq(subwords) {
-		id, ok := s.index[name]
-		if !ok {
+		id := s.index.Find(name)
+		if id < 0 {
 			return nil, fault.Input("%.40q is not in this vocabulary; undo takes what apply printed with the same one", name)
 		}
 		s.ids = append(s.ids, id)

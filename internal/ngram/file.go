@@ -32,12 +32,8 @@ var (
 
 // Save writes the model in the form that Load reads.
 func (m *Model) Save(w io.Writer) error {
-	words := make([]string, len(m.ids))
-	for word, id := range m.ids {
-		words[id-firstWord] = word
-	}
 	var spelt []byte
-	for _, word := range words {
+	for _, word := range m.words.Words {
 		spelt = append(binary.AppendUvarint(spelt, uint64(len(word))), word...)
 	}
 	sum := crc32.NewIEEE()
@@ -112,24 +108,22 @@ func readCells(r io.Reader, n int) ([]cell, error) {
 
 // setWords reports whether spelt is a list of different words.
 func (m *Model) setWords(spelt []byte) bool {
-	m.ids = map[string]int32{}
 	for len(spelt) > 0 {
 		length, size := binary.Uvarint(spelt)
 		if size <= 0 || length > uint64(len(spelt)-size) {
 			return false
 		}
-		word := string(spelt[size:][:length])
-		if m.ID(word) != Unknown {
+		if known := len(m.words.Words); int(m.words.ID(string(spelt[size:][:length]))) != known {
 			return false
 		}
-		m.ids[word], spelt = firstWord+int32(len(m.ids)), spelt[size+int(length):]
+		spelt = spelt[size+int(length):]
 	}
 	return true
 }
 
 // sound reports whether every query stays inside the cells, ends, and gives a finite score.
 func (m *Model) sound() bool {
-	if len(m.cells) == 0 || int(m.cells[0].word) != int(firstWord)+len(m.ids) {
+	if len(m.cells) == 0 || int(m.cells[0].word) != int(firstWord)+len(m.words.Words) {
 		return false
 	}
 	heads := make([]uint64, len(m.cells)/64+1)

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,6 +77,35 @@ func TestByHand(t *testing.T) {
 	assert.Equal(t, [2]int64{3, 1}, [2]int64{got.Tokens, got.Unknown})
 }
 
+func TestThreadsChangeNothing(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	lines, others := zipf(1, 2000), zipf(2, 12_000)
+	want := train(t, DefaultOrder, lines...)
+	var sums [2]float64 // of the known tokens and the unknown
+	tokens := 0.0
+	for _, line := range others {
+		var ids []int32
+		for word := range strings.FieldsSeq(line) {
+			ids = append(ids, want.ID(word))
+		}
+		state := want.Begin()
+		for _, id := range append(ids, want.End()) {
+			var log10 float32
+			log10, state = want.Score(state, id)
+			sums[1-min(id, 1)] += float64(log10)
+			tokens++
+		}
+	}
+	for _, threads := range []int{1, 2, 7} {
+		runtime.GOMAXPROCS(threads)
+		m := train(t, DefaultOrder, lines...)
+		require.True(t, slices.Equal(want.cells, m.cells), threads)
+		p, err := m.Perplexity(t.Context(), sentences(others...))
+		require.NoError(t, err)
+		assert.Equal(t, math.Pow(10, -(sums[0]+sums[1])/tokens), p.All, threads)
+	}
+}
+
 func TestDiscounts(t *testing.T) {
 	d := newDiscounts([]int{0, 12, 4, 2, 1}) // Y = 0.6
 	assert.InDeltaSlice(t, []float64{0, 0.6, 1.1, 1.8}, d[:], 1e-12)
@@ -131,7 +161,7 @@ func TestFollowsTheDefinitionAndSumsToOne(t *testing.T) {
 				state, words := m.Begin(), strings.Fields("<s> "+line+" </s>")
 				for i := 1; i < len(words); i++ {
 					sum := 0.0
-					for id := range firstWord + int32(len(m.ids)) {
+					for id := range firstWord + int32(len(m.words.Words)) {
 						sum += m.p(state, id)
 					}
 					require.InDelta(t, 1, sum, 1e-5)

@@ -3,6 +3,7 @@ package parallel
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -28,4 +29,14 @@ func For(ctx context.Context, goroutines, n int, start func(goroutine int) (work
 		})
 	}
 	group.Wait()
+}
+
+// Chunks shares the numbers below n among GOMAXPROCS goroutines, as few at a time as keep their data in the cache.
+// It stops early if ctx is cancelled.
+func Chunks(ctx context.Context, n int, work func(from, to int)) {
+	const size = 1 << 10
+	chunks := (n + size - 1) / size
+	For(ctx, max(1, min(runtime.GOMAXPROCS(0), chunks)), chunks, func(int) func(int) {
+		return func(chunk int) { work(chunk*size, min((chunk+1)*size, n)) }
+	})
 }

@@ -8,3 +8,9 @@ import "unsafe"
 func Bytes[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }
+
+// Keep makes the compiler compute its argument. Go has no prefetch, but a loop that only sums
+// values from memory brings them into the cache together, and not one after the other.
+//
+//go:noinline
+func Keep[T any](T) {}

@@ -25,6 +25,8 @@ func Sentences(line string) iter.Seq[string] {
 			text := line[start:end]
 			r, _ := utf8.DecodeRuneInString(text)
 			switch {
+			case classOf(r) != symbol:
+				terminal = 0
 			case isTerminal(r):
 				if r != '.' || !isAbbreviation(previous) {
 					terminal = r
@@ -55,11 +57,13 @@ const paragraphBytes = 200
 // Segments yields a line, or the sentences of a paragraph, without surrounding blanks.
 func Segments(line string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		parts := Sentences(line)
 		if len(line) <= paragraphBytes {
-			parts = func(yield func(string) bool) { yield(line) }
+			if whole := strings.TrimSpace(line); whole != "" {
+				yield(whole)
+			}
+			return
 		}
-		for part := range parts {
+		for part := range Sentences(line) {
 			if part = strings.TrimSpace(part); part != "" && !yield(part) {
 				return
 			}

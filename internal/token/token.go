@@ -4,11 +4,8 @@ package token
 
 import (
 	"iter"
-	"strings"
+	"math/bits"
 	"unicode/utf8"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
 )
 
 // Token is a word, a number, or one punctuation mark or symbol.
@@ -38,42 +35,64 @@ func Split(line string) iter.Seq[Token] {
 	}
 }
 
-// Words appends the case-folded tokens of a line to dst. They may share the
-// line's memory, so clone those that are kept.
-func Words(dst []string, line string) []string {
-	for t := range Split(line) {
-		if t.Text != "" {
-			dst = append(dst, Fold(t.Text))
+// Folded yields the case-folded tokens of a line. They may share the
+// line's memory, or that of one copy of it, so clone those that are kept.
+func Folded(line string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		// No character changes its class with its case, so most lines can be folded whole.
+		text, folded := lower(line)
+		for start, end := next(text, 0); start < end; start, end = next(text, end) {
+			word := text[start:end]
+			if !folded {
+				word = Fold(word)
+			}
+			if !yield(word) {
+				return
+			}
 		}
 	}
-	return dst
 }
 
-// Fold lower-cases a word. Unlike Unicode case folding it keeps the spelling:
-// "ß" stays, and a Greek word ends in "ς".
-func Fold(word string) string {
-	lower := strings.ToLower(word)
-	if lower != word && strings.Contains(word, "Σ") {
-		return cases.Lower(language.Und).String(word)
+// Words appends to dst what [Folded] yields.
+func Words(dst []string, line string) []string {
+	for word := range Folded(line) {
+		dst = append(dst, word)
 	}
-	return lower
+	return dst
 }
 
 // IsPunct reports whether a token is punctuation or a symbol: it is not empty
 // and holds no letter or digit.
 func IsPunct(token string) bool {
+	return token != "" && !isASCIILetter(token[0]) && !hasLetterOrDigit(token)
+}
+
+func hasLetterOrDigit(token string) bool {
 	for _, r := range token {
 		if c := classOf(r); c == letter || c == unspaced || c == digit {
-			return false
+			return true
 		}
 	}
-	return token != ""
+	return false
 }
 
 // IsNumber reports whether a token of Split is a number.
 func IsNumber(token string) bool {
 	c, _ := classAt(token, 0)
 	return c == digit
+}
+
+// HasUnspaced reports whether a line holds a script that puts no spaces between words.
+func HasUnspaced(line string) bool {
+	for i := 0; i < len(line); i += 8 {
+		x := eight(line, i)
+		for starts := x & (x << 1) & (x << 2) & topBits; starts != 0; starts &= starts - 1 { // of characters of three bytes or more
+			if IsUnspaced(line[i+bits.TrailingZeros64(starts)/8:]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // IsUnspaced reports whether a token of Split is in a script that puts no spaces between words.
@@ -86,6 +105,22 @@ func IsUnspaced(token string) bool {
 // len(s) if only white space is left.
 func next(s string, i int) (start, end int) {
 	for i < len(s) {
+		if s[i] == ' ' {
+			i++
+			continue
+		}
+		if isASCIILetter(s[i]) {
+			for end = i; ; {
+				n := leading(between(eight(s, end)|caseBits, 'a', 'z'))
+				if end += n; n < 8 {
+					break
+				}
+			}
+			if end < len(s) && (s[end] >= utf8.RuneSelf || s[end] == '\'') {
+				end = tokenEnd(s, end, letter)
+			}
+			return i, end
+		}
 		c, size := classAt(s, i)
 		if c != space {
 			return i, tokenEnd(s, i+size, c)
@@ -114,14 +149,18 @@ func runEnd(s string, i int, kind class) int {
 	}
 	for i < len(s) {
 		if b := s[i]; b < utf8.RuneSelf {
-			if smallClass[b] != kind {
+			if latin1[b] != kind {
 				break
 			}
 			i++
 			continue
 		}
-		c, size := classAt(s, i)
-		if c != kind && c != mark {
+		if kind == unspaced && startsWithHan(s[i:]) {
+			i += 3
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if c := classOf(r); c != kind && c != mark {
 			break
 		}
 		i += size
@@ -131,7 +170,7 @@ func runEnd(s string, i int, kind class) int {
 
 // joinerEnd skips a separator at s[i] that lies inside a number or a word.
 func joinerEnd(s string, i int, kind class) int {
-	if i == len(s) || s[i] == ' ' {
+	if kind != digit && kind != letter || i == len(s) || s[i] == ' ' {
 		return i
 	}
 	r, size := utf8.DecodeRuneInString(s[i:])

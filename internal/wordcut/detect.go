@@ -7,6 +7,7 @@ import (
 
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/seq"
+	"github.com/godali/godali/internal/token"
 )
 
 // A census counts what [Needed] asks for.
@@ -16,26 +17,41 @@ func (c *census) add(line string) {
 	if strings.TrimSpace(line) != "" {
 		c.filled++
 	}
-	if HasUnspaced(line) {
+	if token.HasUnspaced(line) {
 		c.unspaced++
 	}
 }
 
 func (c census) needed() bool { return Needed(c.filled, c.unspaced) }
 
-// For returns the Cutter of one language: learnt on all its texts if any of them needs one, and otherwise the zero value.
-// It reads them up to three times.
-func For(ctx context.Context, texts ...corpus.Lines) (Cutter, error) {
-	counts := make([]census, len(texts))
-	for i, text := range texts {
-		for line, err := range text {
-			if err != nil {
-				return Cutter{}, err
-			}
-			counts[i].add(line)
+// A Text is lines that have been read through once without an error.
+type Text struct {
+	corpus.Lines
+	census
+}
+
+// Survey reads all of a text.
+func Survey(lines corpus.Lines) (Text, error) {
+	t := Text{Lines: lines}
+	for line, err := range lines {
+		if err != nil {
+			return Text{}, err
 		}
+		t.add(line)
 	}
-	return learnIf(ctx, slices.ContainsFunc(counts, census.needed), seq.Concat(texts...))
+	return t, nil
+}
+
+// Blank reports whether the text has nothing but white space.
+func (t Text) Blank() bool { return t.filled == 0 }
+
+// For returns the Cutter of one language: learnt on all its texts if any of them needs one, and otherwise the zero value.
+func For(ctx context.Context, texts ...Text) (Cutter, error) {
+	var all []corpus.Lines
+	for _, text := range texts {
+		all = append(all, text.Lines)
+	}
+	return learnIf(ctx, slices.ContainsFunc(texts, Text.needed), seq.Concat(all...))
 }
 
 // CutPairs cuts each side of a parallel corpus that needs it. It reads pairs several times before it returns.

@@ -6,7 +6,7 @@ import (
 	"context"
 	"iter"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
@@ -22,33 +22,25 @@ const (
 	maxLongWords      = 30_000
 )
 
-// HasUnspaced reports whether a line holds a script without spaces.
-func HasUnspaced(line string) bool {
-	for i := range len(line) {
-		if line[i] >= 0xe0 && token.IsUnspaced(line[i:]) { // their characters take three bytes or more
-			return true
-		}
-	}
-	return false
-}
-
-// Needed reports whether a text is to be cut, given its lines that are not blank and those that [HasUnspaced].
+// Needed reports whether a text is to be cut, given its lines that are not blank and those that [token.HasUnspaced].
 func Needed(filled, unspaced int64) bool { return unspaced*unspacedShare > filled }
 
 // Learn learns the words of one language. It reads text twice.
 func Learn(ctx context.Context, text corpus.Lines) (*bpe.Model, error) {
 	runs := unspacedRuns(text)
-	alphabet, characters := map[rune]bool{}, 0
+	seen, alphabet, characters := make([]bool, unicode.MaxRune+1), 0, 0
 	for run, err := range runs {
 		if err != nil {
 			return nil, err
 		}
 		for _, r := range run {
-			alphabet[r] = true
+			if characters++; !seen[r] {
+				seen[r], alphabet = true, alphabet+1
+			}
 		}
-		characters += utf8.RuneCountInString(run) - 1
+		characters-- // the tab
 	}
-	return bpe.Learn(ctx, runs, bpe.MinSize+len(alphabet)+min(characters/charactersPerWord, maxLongWords))
+	return bpe.Learn(ctx, runs, bpe.MinSize+alphabet+min(characters/charactersPerWord, maxLongWords))
 }
 
 // unspacedRuns yields each run after a tab, so that no piece starts with a space.
@@ -66,10 +58,12 @@ func New(model *bpe.Model) Cutter { return Cutter{model.NewEncoder()} }
 // Tokens is [token.Split], with words in place of runs.
 func (c Cutter) Tokens(line string) iter.Seq[token.Token] {
 	return func(yield func(token.Token) bool) {
+		words := make([]string, 0, 32)
 		for t := range token.Split(line) {
-			words := []string{t.Text}
 			if c.encoder != nil && token.IsUnspaced(t.Text) {
-				words = c.encoder.Units(t.Text)
+				words = c.encoder.Units(words[:0], t.Text)
+			} else {
+				words = append(words[:0], t.Text)
 			}
 			for _, t.Text = range words {
 				if !yield(t) {
@@ -96,7 +90,12 @@ func (c Cutter) Spaced(line string) string {
 }
 
 // Lines applies [Cutter.Spaced] to a stream.
-func (c Cutter) Lines(lines corpus.Lines) corpus.Lines { return seq.Map(lines, c.Spaced) }
+func (c Cutter) Lines(lines corpus.Lines) corpus.Lines {
+	if c.encoder == nil {
+		return lines
+	}
+	return seq.Map(lines, c.Spaced)
+}
 
 // Pairs does the same for both sides of a parallel corpus.
 func Pairs(source, target Cutter, pairs corpus.Pairs) corpus.Pairs {

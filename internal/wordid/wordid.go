@@ -1,25 +1,22 @@
 // Package wordid holds text as the numbers of its words, at four bytes a token. The zero values are empty.
 package wordid
 
-import "strings"
+import "slices"
 
-// A Vocabulary numbers words in the order that it meets them.
-type Vocabulary struct {
-	Words []string
-	IDs   map[string]int32
+// Counts says how often each word of a vocabulary occurs.
+type Counts struct {
+	Vocabulary
+	Counts []int64
+	ids    []int32
 }
 
-// ID is the number of a word, which it adds if it is new. It keeps a copy, and not the line that the word points into.
-func (v *Vocabulary) ID(word string) int32 {
-	id, known := v.IDs[word]
-	if !known {
-		if v.IDs == nil {
-			v.IDs = map[string]int32{}
-		}
-		id, word = int32(len(v.Words)), strings.Clone(word)
-		v.IDs[word], v.Words = id, append(v.Words, word)
+// Add counts the words.
+func (c *Counts) Add(words []string) {
+	c.ids = c.AppendIDs(c.ids[:0], words)
+	c.Counts = slices.Grow(c.Counts, cap(c.Words)-len(c.Counts))[:len(c.Words)]
+	for _, id := range c.ids {
+		c.Counts[id]++
 	}
-	return id
 }
 
 // A Text is sentences, end to end.
@@ -31,9 +28,7 @@ type Text struct {
 
 // Add appends a sentence, which may be empty.
 func (t *Text) Add(words []string) {
-	for _, word := range words {
-		t.Tokens = append(t.Tokens, t.ID(word))
-	}
+	t.Tokens = t.AppendIDs(t.Tokens, words)
 	t.Ends = append(t.Ends, len(t.Tokens))
 }
 

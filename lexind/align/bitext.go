@@ -18,7 +18,7 @@ import (
 type side struct {
 	wordid.Text
 
-	stemIDs   map[string]int32
+	stemIDs   wordid.Vocabulary
 	stemOf    []int32   // by word
 	frequency []float32 // by stem
 }
@@ -45,13 +45,11 @@ func stem(word string) string {
 }
 
 func (s *side) findStems() {
-	var stems wordid.Vocabulary
 	s.stemOf = make([]int32, len(s.Words))
 	for id, word := range s.Words {
-		s.stemOf[id] = stems.ID(stem(word))
+		s.stemOf[id] = s.stemIDs.ID(stem(word))
 	}
-	s.stemIDs = stems.IDs
-	counts := make([]int, len(stems.Words))
+	counts := make([]int, len(s.stemIDs.Words))
 	for _, word := range s.Tokens {
 		counts[s.stemOf[word]]++
 	}

@@ -74,9 +74,9 @@ func (t *trainer) estimate(ctx context.Context, count func(*pairing, *tally)) (*
 		return nil, err
 	}
 	alike := tally{table: links}
-	for stem, s := range t.text.source.stemIDs {
-		if target, found := t.text.target.stemIDs[stem]; found {
-			alike.add(keyOf(s, target), alikeCount)
+	for s, stem := range t.text.source.stemIDs.Words {
+		if target := t.text.target.stemIDs.Find(stem); target >= 0 {
+			alike.add(keyOf(int32(s), target), alikeCount)
 		}
 	}
 	alike.flush()
