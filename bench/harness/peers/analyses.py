@@ -13,12 +13,21 @@ from harness.peers.files import TABS, durably
 from harness.peers.text import TOKEN, WORD, lines_of
 
 GRAM = 8
+PARAGRAPH = 200  # bytes above which a line is also split into sentences
 
 
 def sentences(path: str, pattern: str = WORD) -> pl.LazyFrame:
     """Return each line's number, text and case-folded words."""
     words = pl.col("line").str.to_lowercase().str.extract_all(pattern)
     return pl.scan_lines(path).with_row_index("number").with_columns(word=words)
+
+
+def paragraph_sentences(path: str) -> pl.LazyFrame:
+    """Return the case-folded words of each sentence of the long lines, which are split nearly as godali does."""
+    text = pl.col("line").str.replace_all(r"\b(\p{L}|\p{Lu}\p{L}{1,2}|\d\d?)\.\s|\.\s+(\d)", "$1 $2")
+    text = text.str.replace_all(r"[.!?][\p{Pe}\p{Quotation_Mark}]*\s+([^\p{Ll}\p{Pe}\s.!?])", "\n$1")
+    long = pl.scan_lines(path).filter(pl.col("line").str.len_bytes() > PARAGRAPH)
+    return long.select(word=text.str.split("\n").explode().str.to_lowercase().str.extract_all(WORD))
 
 
 def running(path: str) -> pl.LazyFrame:
@@ -73,9 +82,12 @@ def coverage(train: str, test: str, pseudo: str) -> Timed:
 def test_overlap(tests: list[str], texts: list[str]) -> Timed:
     """Count the test pairs that occur exactly, and the others that do nearly."""
 
+    def joined(text: pl.LazyFrame) -> pl.DataFrame:
+        whole = text.with_columns(exact=pl.col("word").list.join(" ")).drop("word").filter(pl.col("exact") != "")
+        return whole.with_columns(masked=pl.col("exact").str.replace_all(r"\d+([.,]\d+)*", "0")).collect()
+
     def keys(path: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-        whole = sentences(path).select("number", exact=pl.col("word").list.join(" ")).filter(pl.col("exact") != "")
-        lines = whole.with_columns(masked=pl.col("exact").str.replace_all(r"\d+([.,]\d+)*", "0")).collect()
+        lines = joined(sentences(path).drop("line"))
         words = lines.lazy().select("number", word=pl.col("masked").str.split(" ")).explode("word")
         gram = pl.sum_horizontal(pl.col("hash").shift(i) * (2 * i + 3) for i in range(GRAM))
         hashed = words.select("number", hash=pl.col("word").hash()).with_columns(gram=gram)
@@ -85,6 +97,7 @@ def test_overlap(tests: list[str], texts: list[str]) -> Timed:
         found: dict[str, set[int]] = {"exact": set(), "masked": set()}
         for test, text in zip(tests, texts, strict=True):
             (lines, grams), (other_lines, other_grams) = keys(test), keys(text)
+            other_lines = pl.concat([other_lines.drop("number"), joined(paragraph_sentences(text))])
             for key, numbers in found.items():
                 numbers.update(lines.join(other_lines, on=key, how="semi")["number"])
             grams = grams.unique().with_columns(size=pl.len().over("number"))

@@ -82,7 +82,7 @@ def coverage(b: Bench) -> Contest:
 
 
 def test_overlap(b: Bench) -> Contest:
-    """Look for a domain's dev set in its pairs. The peer does not also split lines into sentences."""
+    """Look for a domain's dev set in its pairs."""
     text, test = corpora.pairs(b, DOMAIN, b.size(150_000, 10)), test_set(b)
     return analysis(
         b,
