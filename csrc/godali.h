@@ -26,7 +26,9 @@
 extern "C" {
 #endif
 
-#define GD_ABI_VERSION 3
+#define GD_ABI_VERSION 4
+
+enum { GD_LANES = 8 };  // of a graph
 
 // Operator `name` takes a `gd_name_args`, whose comment defines it.
 #define GD_OPERATORS(X)      \
@@ -70,10 +72,13 @@ typedef struct gd_backend {
   int (*upload)(gd_device*, const gd_matrix*, const void* host);
   int (*download)(gd_device*, const gd_matrix*, void* host);
   int (*sync)(gd_device*);
-  // Operators called between these two are recorded, not run. No other call but the ranges may come between
-  // them, nor may svd. end_graph always ends the recording, and must be called even if an operator failed;
-  // given NULL, it discards what was recorded. begin_graph fails unless info.graphs is set.
+  // Operators called between these two are recorded, not run. No other call but choose_lane and the ranges
+  // may come between them, nor may svd. end_graph always ends the recording, and must be called even if an
+  // operator failed; given NULL, it discards what was recorded. begin_graph fails unless info.graphs is set.
   int (*begin_graph)(gd_device*);
+  // Comes before each operator that is recorded. That runs after the earlier ones of its lane, and after the
+  // first waits[l] of each lane l. It may run beside any other.
+  int (*choose_lane)(gd_device*, int32_t lane, const int32_t* waits);
   int (*end_graph)(gd_device*, gd_graph** graph);
   // Runs the operators with the arguments that they were given. Their matrices must still be allocated.
   int (*run_graph)(gd_device*, gd_graph*);

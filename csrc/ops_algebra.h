@@ -14,11 +14,12 @@ enum { GD_IDENTITY = 0, GD_RELU = 1 };
 // Where a device's `products` are "int16", a BF16 element is first rounded to 1 / 32,000 of the length of its
 // run of 256 along k; a run longer than 1e19 then gives NaN, and one shorter than 1e-17 loses precision.
 typedef struct gd_matmul_args {
-  gd_matrix a, b;    // T
-  gd_matrix c;       // m x n, T or F32
-  gd_matrix addend;  // optional, m x n, of c's type; may be c itself
-  gd_matrix bias;    // optional, 1 x n, F32
-  gd_matrix gate;    // optional, m x n, of c's type: a ReLU's output, in its backward pass
+  gd_matrix a, b;          // T
+  gd_matrix c;             // m x n, T or F32
+  gd_matrix addend;        // optional, m x n, of c's type; may be c itself
+  gd_matrix bias;          // optional, 1 x n, F32
+  gd_matrix rounded_bias;  // optional, 1 x n, BF16: the bias rounded, to save a back end that work
+  gd_matrix gate;          // optional, m x n, of c's type: a ReLU's output, in its backward pass
   float alpha, beta;
   int32_t transpose_a, transpose_b;
   int32_t activation;

@@ -62,6 +62,14 @@ func (n *network) loadPositions(s *native.Stream) {
 	}
 }
 
+// sideBySide is how many of some independent jobs should have memory of their own: in a graph they then run at once.
+func (n *network) sideBySide(jobs int) int {
+	if n.recorded {
+		return jobs
+	}
+	return 1
+}
+
 // operand is p in the working type.
 func (n *network) operand(p *parameter) native.Matrix {
 	if n.rounded.Absent() {
@@ -74,7 +82,7 @@ func (n *network) operand(p *parameter) native.Matrix {
 func (n *network) product(l linear, x, y native.Matrix) native.MatMul {
 	product := native.MatMul{A: x, B: n.operand(l.weight), TransposeB: true, C: y, ConstantB: n.gradient.Absent()}
 	if l.bias != nil {
-		product.Bias = l.bias.in(n.weights)
+		product.Bias, product.RoundedBias = l.bias.in(n.weights), l.bias.in(n.rounded)
 	}
 	return product
 }

@@ -18,9 +18,11 @@ type optimiser struct {
 	beta2, l2       float32
 	rate, state     native.Matrix
 	mean, square    native.Matrix // Adam's moments; Muon keeps its velocity in mean
-
-	direction, next, gram, polynomial native.Matrix // Muon's working memory, each one row to reshape
+	desks           []muonDesk
 }
+
+// A muonDesk is the working memory for one matrix at a time. Each part is one row, to reshape.
+type muonDesk struct{ direction, next, gram, polynomial native.Matrix }
 
 func planOptimiser(plan *native.Buffer, n *network, r Recipe) *optimiser {
 	o := &optimiser{
@@ -34,8 +36,11 @@ func planOptimiser(plan *native.Buffer, n *network, r Recipe) *optimiser {
 		for _, p := range n.matrices {
 			d, largest = max(d, min(p.rows+7, p.stride())), max(largest, p.size())
 		}
-		o.direction, o.next = plan.Matrix(n.working, 1, largest), plan.Matrix(n.working, 1, largest)
-		o.gram, o.polynomial = plan.Matrix(n.working, 1, d*d), plan.Matrix(n.working, 1, d*d)
+		for range n.sideBySide(native.Lanes) {
+			o.desks = append(o.desks, muonDesk{
+				plan.Matrix(n.working, 1, largest), plan.Matrix(n.working, 1, largest), plan.Matrix(n.working, 1, d*d), plan.Matrix(n.working, 1, d*d),
+			})
+		}
 	}
 	return o
 }
@@ -61,16 +66,17 @@ func (o *optimiser) apply(s *native.Stream) {
 		}
 		return
 	}
-	for _, p := range o.matrices {
+	for i, p := range o.matrices {
 		if p.frozen {
 			continue
 		}
-		x := o.direction.Reshape(p.rows, p.cols)
+		desk := o.desks[i%len(o.desks)]
+		x := desk.direction.Reshape(p.rows, p.cols)
 		s.Momentum(native.Momentum{Gradient: p.in(o.gradient), Velocity: p.in(o.mean), Direction: x, State: o.state, Beta: 0.95})
 		// An orthogonal matrix has entries of size 1 / sqrt(its longer side), and Adam's updates are about 0.2,
 		// so with this scale one rate serves both.
 		scale := 0.2 * math.Sqrt(float64(max(p.rows, p.cols)))
-		s.Descend(o.update(p, float32(scale), o.decay), o.orthogonalise(s, x))
+		s.Descend(o.update(p, float32(scale), o.decay), desk.orthogonalise(s, x))
 	}
 }
 
@@ -110,9 +116,9 @@ var newtonSchulz = [][3]float32{
 
 // orthogonalise moves the singular values of x, which are at most 1, towards 1. It overwrites x.
 // With G the Gram matrix of x's shorter side, a round is x = a x + (b G + c G G) x.
-func (o *optimiser) orthogonalise(s *native.Stream, x native.Matrix) native.Matrix {
+func (d muonDesk) orthogonalise(s *native.Stream, x native.Matrix) native.Matrix {
 	tall, side := x.Rows() > x.Cols(), min(x.Rows(), x.Cols())
-	next, gram, polynomial := o.next.Reshape(x.Rows(), x.Cols()), o.gram.Reshape(side, side), o.polynomial.Reshape(side, side)
+	next, gram, polynomial := d.next.Reshape(x.Rows(), x.Cols()), d.gram.Reshape(side, side), d.polynomial.Reshape(side, side)
 	for _, k := range newtonSchulz {
 		s.MatMul(native.MatMul{A: x, B: x, TransposeA: tall, TransposeB: !tall, C: gram})
 		s.MatMul(native.MatMul{A: gram, B: gram, C: polynomial, Alpha: k[2], Addend: gram, Beta: k[1]})

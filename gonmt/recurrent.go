@@ -98,14 +98,6 @@ func (n *network) stepBackward(s *native.Stream, weight *parameter, dy, dx, adde
 	s.MatMul(native.MatMul{A: dy, B: n.operand(weight), C: dx, Addend: addend, ConstantB: true})
 }
 
-// recur finishes a layer's step, whose gates hold the part that comes from its input.
-func (n *network) recur(s *native.Stream, l lstmLayer, now, past lstmState, tokens native.Matrix, dropout float32) {
-	if !past.hidden.Absent() {
-		n.stepForward(s, linear{weight: l.recurrent}, past.hidden, now.gates, now.gates)
-	}
-	s.LSTMForward(l.cells(now, past, tokens, dropout))
-}
-
 // lookUp describes the embedding of one side's tokens in x, which is F32.
 func (n *network) lookUp(side int, tokens, x native.Matrix) native.Embed {
 	return native.Embed{Tokens: tokens, Table: n.embeddings[side].in(n.weights), Positions: n.positions, X: x, Scale: 1}

@@ -75,12 +75,17 @@ func (e *recurrentEncoder) advance(s *native.Stream, now decoderRows, past []lst
 	attention := e.attention(now, spans)
 	s.AdditiveForward(attention)
 	for k, layer := range e.decoder {
-		if gates := now.states[k].gates; k == 0 {
-			e.stepForward(s, linear{weight: e.context}, attention.Out, gates, gates)
-		} else {
-			e.stepForward(s, layer.in, now.states[k-1].output, gates, none)
+		gates := now.states[k].gates
+		in, x, sum := linear{weight: e.context}, attention.Out, gates
+		if k > 0 {
+			in, x, sum = layer.in, now.states[k-1].output, none
 		}
-		e.recur(s, layer, now.states[k], past[k], now.tokens, e.dropout)
+		if !past[k].hidden.Absent() { // first, so that a graph need not wait for x to start it
+			e.stepForward(s, linear{weight: layer.recurrent}, past[k].hidden, gates, sum)
+			sum = gates
+		}
+		e.stepForward(s, in, x, gates, sum)
+		s.LSTMForward(layer.cells(now.states[k], past[k], now.tokens, e.dropout))
 	}
 }
 

@@ -120,7 +120,10 @@ func (e *recurrentEncoder) encode(s *native.Stream) {
 			e.forward(s, layer.in, x, d.states[k].gates.Top(rows), false)
 			for step := range e.time.steps() {
 				now, past := e.time.states(d.states[k], step)
-				e.recur(s, layer, now, past, d.tokens.RowRange(e.time.at(step)), e.dropout)
+				if step > 0 {
+					e.stepForward(s, linear{weight: layer.recurrent}, past.hidden, now.gates, now.gates)
+				}
+				s.LSTMForward(layer.cells(now, past, d.tokens.RowRange(e.time.at(step)), e.dropout))
 			}
 			x = d.states[k].output.Top(rows)
 		}

@@ -23,9 +23,8 @@ type recurrentTeacher struct {
 	outputRows              int
 	toOutput, fromOutput    rowList
 
-	previous                           [2]rowList // of each side's timeline
-	encoderGradients                   lstmGradients
-	decoderGradients                   []lstmGradients
+	previous                           [2]rowList      // of each side's timeline
+	encoderGradients, decoderGradients []lstmGradients // of the directions, and of the layers
 	dReadout, dPieces, dFeatures       native.Matrix
 	dQueries, dScore                   native.Matrix
 	keysSum, memorySum, dKeys, dMemory native.Matrix // the gradients as F32 sums, and in the working type
@@ -57,15 +56,17 @@ func (r *recurrent) planTeacher(plan *native.Buffer, n *network, tokens, longest
 		output:           plan.Matrix(w, tokens, n.Readout), dOutput: plan.Matrix(w, tokens, n.Readout),
 		toOutput: planRowList(plan, tokens), fromOutput: planRowList(plan, rows),
 
-		previous:         [2]rowList{planRowList(plan, rows), planRowList(plan, rows)},
-		encoderGradients: planLSTMGradients(plan, w, rows, n.EncoderWidth),
-		dPieces:          plan.Matrix(w, rows, r.readout.weight.rows), dFeatures: plan.Matrix(w, rows, r.readout.weight.cols),
+		previous: [2]rowList{planRowList(plan, rows), planRowList(plan, rows)},
+		dPieces:  plan.Matrix(w, rows, r.readout.weight.rows), dFeatures: plan.Matrix(w, rows, r.readout.weight.cols),
 		dQueries: plan.Matrix(w, rows, n.Attention), dScore: plan.Matrix(native.F32, rows, n.Attention),
 		keysSum: plan.Matrix(native.F32, tokens, n.Attention), memorySum: plan.Matrix(native.F32, tokens, 2*n.EncoderWidth),
 		dKeys: plan.Matrix(w, tokens, n.Attention), dMemory: plan.Matrix(w, tokens, 2*n.EncoderWidth),
 	}
 	if t.dReadout = t.dPieces; n.Maxout {
 		t.dReadout = plan.Matrix(w, rows, n.Readout)
+	}
+	for range n.sideBySide(len(r.encoders)) {
+		t.encoderGradients = append(t.encoderGradients, planLSTMGradients(plan, w, rows, n.EncoderWidth))
 	}
 	for range r.decoder {
 		t.decoderGradients = append(t.decoderGradients, planLSTMGradients(plan, w, rows, n.Width))
@@ -180,7 +181,7 @@ func (g lstmGradients) begin(s *native.Stream, rows int) {
 	s.Zero(g.hidden.Top(rows))
 }
 
-// recurBackward is the backward pass of recur for rows [from, to). It returns the gradient by their gates.
+// recurBackward is the backward pass of a layer's step, up to its gates, for rows [from, to). It returns their gradient.
 func (n *network) recurBackward(s *native.Stream, l lstmLayer, cells native.LSTM, g lstmGradients, from, to int) native.Matrix {
 	dGates, dHidden := g.gates.RowRange(from, to), g.hidden.Top(to-from)
 	s.LSTMBackward(cells, native.LSTMGradients{Output: g.output.RowRange(from, to), Hidden: dHidden, Cell: g.cell.Top(to - from), Gates: dGates})
@@ -247,9 +248,10 @@ func (t *recurrentTeacher) learnEncoder(s *native.Stream) {
 	t.settle(s, t.decoder[0].in.weight.offset)
 	s.Convert(t.dMemory.Top(t.memoryRows), memorySum)
 
-	rows, g := t.time.rows(), t.encoderGradients
+	rows := t.time.rows()
 	dEmbedded := t.embedded.Top(rows)
 	for i, d := range t.directions {
+		g := t.encoderGradients[i%len(t.encoderGradients)]
 		d.fromMemory.gather(s, g.output.Top(rows), t.half(t.dMemory, i))
 		for k, layer := range slices.Backward(t.encoders[i]) {
 			g.begin(s, t.time.starts[1])

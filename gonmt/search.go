@@ -5,11 +5,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/native"
 )
 
-// askedTokens is how many tokens of its terms a hypothesis may have scored at a step.
-const askedTokens = 16
+const (
+	askedTokens   = 16  // how many tokens of its terms a hypothesis may have scored at a step
+	rowsPerThread = 400 // take longer to advance than a thread takes to start
+)
 
 // A searcher runs beam search on an ensemble of one or more models, of any architectures.
 type searcher struct {
@@ -17,7 +20,7 @@ type searcher struct {
 	decoders    []decoder
 	tags        [][]int32     // that start a source, for each decoder; may be nil
 	ids, scores native.Matrix // each hypothesis's k best next tokens, then those that it asked for
-	k           int
+	k, threads  int
 
 	step       step
 	hostIDs    []int32
@@ -61,18 +64,31 @@ func (d *searcher) search(ctx context.Context, s *native.Stream, tasks []task) (
 		if err := cmp.Or(s.Err(), ctx.Err()); err != nil {
 			return nil, err
 		}
-		for i := range beams {
-			if n := len(beams[i].live) * d.ids.Cols(); n > 0 {
-				beams[i].advance(length, ids[:n], scores[:n])
-				ids, scores = ids[n:], scores[n:]
-			}
-		}
+		d.advance(ctx, beams, length, ids, scores)
 	}
 	results := make([][]result, len(beams))
 	for i, b := range beams {
 		results[i] = b.ended
 	}
 	return results, nil
+}
+
+// advance gives each beam its rows of a step's results. A card's batches are large enough to share among threads.
+func (d *searcher) advance(ctx context.Context, beams []beam, length int, ids []int32, scores []float32) {
+	cols := d.ids.Cols()
+	one := func(i int) {
+		if live := beams[i].live; len(live) > 0 {
+			from, to := live[0].row*cols, (live[0].row+len(live))*cols
+			beams[i].advance(length, ids[from:to], scores[from:to])
+		}
+	}
+	if threads := min(d.threads, d.step.live()/rowsPerThread); threads > 1 && cols == d.k { // terms share a speller
+		parallel.For(context.WithoutCancel(ctx), threads, len(beams), func(int) func(int) { return one })
+		return
+	}
+	for i := range beams {
+		one(i)
+	}
 }
 
 // prepare makes a step of the live hypotheses, and reports whether there are any.

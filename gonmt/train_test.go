@@ -266,9 +266,9 @@ func TestOrthogonaliseEvensOutSingularValues(t *testing.T) {
 			require.NoError(t, device.Run(func(s *native.Stream) error {
 				s.Alloc(&plan)
 				defer s.Free(&plan)
-				direction := o.direction.Reshape(shape[0], shape[1])
+				direction := o.desks[0].direction.Reshape(shape[0], shape[1])
 				s.SetFloats(direction, x)
-				s.Floats(o.orthogonalise(s, direction), x)
+				s.Floats(o.desks[0].orthogonalise(s, direction), x)
 				return nil
 			}))
 			var svd mat.SVD

@@ -53,7 +53,7 @@ func (m *Model) newTranslator(o TranslateOptions, tags [][]int32) *translator {
 		t.limit = batchLimit{rows: rows, sourceRows: max(64*rows/o.Beam, longest), slots: max(128*rows, widest*longest), length: longest}
 		k := min(rules.continuations(o.Beam), m.config.Vocabulary)
 		t.searcher = planSearcher(&t.plan, m.members, t.limit, rules, k, o.Glossary != nil)
-		t.searcher.tags = tags
+		t.searcher.tags, t.searcher.threads = tags, m.device.Info().Threads
 		if t.plan.Bytes() <= (m.device.Info().FreeMemory-m.bytes())/2 || rows == widest {
 			return t
 		}

@@ -52,6 +52,9 @@ func (u *uploader) put(p *parameter, firstRow int, values []float32, stride int)
 	if output := u.projection.weight; p.offset == output.offset {
 		p = output
 	} else if !isLayer {
+		if p.rows == 1 && !u.rounded.Absent() { // it may be a bias
+			u.s.Convert(p.in(u.rounded), p.in(u.weights))
+		}
 		return
 	}
 	u.s.SetConstant(u.operand(p), whole.Top(p.rows).ColRange(0, p.cols), u.int8s)

@@ -13,6 +13,7 @@ type MatMul struct {
 	C                      Matrix  // m x n, of A's type or F32
 	Addend                 Matrix  // optional, like C; C itself accumulates
 	Bias                   Matrix  // optional, 1 x n, F32
+	RoundedBias            Matrix  // optional, 1 x n: Bias as BF16, which a card would otherwise work out each time
 	Gate                   Matrix  // optional, like C
 	Alpha, Beta            float32 // 0 means 1
 	ReLU                   bool
@@ -37,19 +38,20 @@ func (s *Stream) MatMul(a MatMul) {
 	}
 	c.require(k > 0, "the inner dimension is 0")
 	args := C.gd_matmul_args{
-		a:      c.matrix("A", a.A, t, a.A.rows, a.A.cols),
-		b:      c.matrix("B", a.B, t, bRows, bCols),
-		c:      c.matrix("C", a.C, out, m, n),
-		addend: c.optional("Addend", a.Addend, out, m, n),
-		bias:   c.optional("Bias", a.Bias, F32, 1, n),
-		gate:   c.optional("Gate", a.Gate, out, m, n),
-		alpha:  C.float(cmp.Or(a.Alpha, 1)), beta: C.float(cmp.Or(a.Beta, 1)),
+		a:            c.in().matrix("A", a.A, t, a.A.rows, a.A.cols),
+		b:            c.in().matrix("B", a.B, t, bRows, bCols),
+		c:            c.matrix("C", a.C, out, m, n),
+		addend:       c.in().optional("Addend", a.Addend, out, m, n),
+		bias:         c.in().optional("Bias", a.Bias, F32, 1, n),
+		rounded_bias: c.in().optional("RoundedBias", a.RoundedBias, BF16, 1, n),
+		gate:         c.in().optional("Gate", a.Gate, out, m, n),
+		alpha:        C.float(cmp.Or(a.Alpha, 1)), beta: C.float(cmp.Or(a.Beta, 1)),
 		transpose_a: flag(a.TransposeA), transpose_b: flag(a.TransposeB), constant_b: flag(a.ConstantB),
 	}
 	if a.ReLU {
 		args.activation = C.GD_RELU
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_matmul(s.table, s.handle, &args))
 	}
 }
@@ -61,11 +63,11 @@ func (s *Stream) SetConstant(to, from Matrix, int8s bool) {
 	c := s.begin("set_constant")
 	c.require(from.cols > 0 && (!int8s || from.cols <= 1<<16), "the inner dimension is out of range")
 	args := C.gd_set_constant_args{
-		from: c.matrix("from", from, F32, from.rows, from.cols),
+		from: c.in().matrix("from", from, F32, from.rows, from.cols),
 		to:   c.matrix("to", to, workingType(to), from.rows, from.cols),
 		int8: flag(int8s),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_set_constant(s.table, s.handle, &args))
 	}
 }
@@ -77,10 +79,10 @@ func (i Info) Int8() bool { return i.Card == nil && i.Products != "" }
 func (s *Stream) ColumnSums(sums, x Matrix) {
 	c := s.begin("column_sums")
 	args := C.gd_column_sums_args{
-		x:    c.matrix("x", x, workingType(x), x.rows, x.cols),
+		x:    c.in().matrix("x", x, workingType(x), x.rows, x.cols),
 		sums: c.matrix("sums", sums, F32, 1, x.cols),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_column_sums(s.table, s.handle, &args))
 	}
 }
@@ -89,10 +91,10 @@ func (s *Stream) ColumnSums(sums, x Matrix) {
 func (s *Stream) Convert(to, from Matrix) {
 	c := s.begin("convert")
 	args := C.gd_convert_args{
-		from: c.matrix("from", from, workingType(from), from.rows, from.cols),
+		from: c.in().matrix("from", from, workingType(from), from.rows, from.cols),
 		to:   c.matrix("to", to, workingType(to), from.rows, from.cols),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_convert(s.table, s.handle, &args))
 	}
 }
@@ -101,7 +103,7 @@ func (s *Stream) Convert(to, from Matrix) {
 func (s *Stream) Zero(x Matrix) {
 	c := s.begin("zero")
 	args := C.gd_zero_args{x: c.matrix("x", x, x.kind, x.rows, x.cols)}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_zero(s.table, s.handle, &args))
 	}
 }

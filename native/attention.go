@@ -42,10 +42,10 @@ func (c call) heads(heads, d int) C.int32_t {
 func (c call) attention(a Attention) C.gd_attention_forward_args {
 	m, n, d, t := a.Q.rows, a.K.rows, a.Q.cols, workingType(a.Q)
 	return C.gd_attention_forward_args{
-		spans: c.matrix("Spans", a.Spans, I32, a.Spans.rows, 4),
-		q:     c.matrix("Q", a.Q, t, m, d),
-		k:     c.matrix("K", a.K, t, n, d),
-		v:     c.matrix("V", a.V, t, n, d),
+		spans: c.in().matrix("Spans", a.Spans, I32, a.Spans.rows, 4),
+		q:     c.in().matrix("Q", a.Q, t, m, d),
+		k:     c.in().matrix("K", a.K, t, n, d),
+		v:     c.in().matrix("V", a.V, t, n, d),
 		out:   c.matrix("Out", a.Out, t, m, d),
 		lse:   c.optional("LSE", a.LSE, F32, m, a.Heads),
 		heads: c.heads(a.Heads, d), causal: flag(a.Causal), longest: C.int32_t(a.Longest),
@@ -55,7 +55,7 @@ func (c call) attention(a Attention) C.gd_attention_forward_args {
 // AttentionForward attends within packed sentences.
 func (s *Stream) AttentionForward(a Attention) {
 	c := s.begin("attention_forward")
-	if args := c.attention(a); c.ok() {
+	if args := c.attention(a); c.ready() {
 		c.done(C.call_attention_forward(s.table, s.handle, &args))
 	}
 }
@@ -66,13 +66,13 @@ func (s *Stream) AttentionBackward(a Attention, g AttentionGradients) {
 	m, n, d, t := a.Q.rows, a.K.rows, a.Q.cols, workingType(a.Q)
 	c.require(!a.LSE.Absent(), "the forward pass kept no LSE")
 	args := C.gd_attention_backward_args{
-		forward: c.attention(a),
-		d_out:   c.matrix("gradient Out", g.Out, t, m, d),
+		forward: c.in().attention(a),
+		d_out:   c.in().matrix("gradient Out", g.Out, t, m, d),
 		dq:      c.matrix("gradient Q", g.Q, t, m, d),
 		dk:      c.matrix("gradient K", g.K, t, n, d),
 		dv:      c.matrix("gradient V", g.V, t, n, d),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_attention_backward(s.table, s.handle, &args))
 	}
 }
@@ -94,16 +94,16 @@ func (s *Stream) CachedAttention(a CachedAttention) {
 	c := s.begin("cached_attention")
 	m, d, t := a.Q.rows, a.Q.cols, workingType(a.Q)
 	args := C.gd_cached_attention_args{
-		tokens:  c.matrix("Tokens", a.Tokens, I32, m, 4),
-		history: c.matrix("History", a.History, I32, m, a.History.cols),
-		q:       c.matrix("Q", a.Q, t, m, d),
-		k:       c.matrix("K", a.K, t, m, d),
-		v:       c.matrix("V", a.V, t, m, d),
+		tokens:  c.in().matrix("Tokens", a.Tokens, I32, m, 4),
+		history: c.in().matrix("History", a.History, I32, m, a.History.cols),
+		q:       c.in().matrix("Q", a.Q, t, m, d),
+		k:       c.in().matrix("K", a.K, t, m, d),
+		v:       c.in().matrix("V", a.V, t, m, d),
 		out:     c.matrix("Out", a.Out, t, m, d),
 		cache:   c.matrix("Cache", a.Cache, t, a.Cache.rows, 2*d),
 		heads:   c.heads(a.Heads, d),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_cached_attention(s.table, s.handle, &args))
 	}
 }

@@ -21,6 +21,9 @@ static inline int call_download(const gd_backend* b, gd_device* d, const gd_matr
   return b->download(d, m, host);
 }
 static inline int call_begin_graph(const gd_backend* b, gd_device* d) { return b->begin_graph(d); }
+static inline int call_choose_lane(const gd_backend* b, gd_device* d, int32_t lane, const int32_t* waits) {
+  return b->choose_lane(d, lane, waits);
+}
 static inline int call_end_graph(const gd_backend* b, gd_device* d, gd_graph** g) {
   return b->end_graph(d, g);
 }

@@ -10,9 +10,16 @@ import "fmt"
 type call struct {
 	*Stream
 	operator string
+	reads    bool // the operands that it checks are not written
 }
 
-func (s *Stream) begin(operator string) call { return call{s, operator} }
+func (s *Stream) begin(operator string) call { return call{Stream: s, operator: operator} }
+
+// in is the call for operands that the operator only reads. In a graph, several may read one at once.
+func (c call) in() call {
+	c.reads = true
+	return c
+}
 
 // beginAlone begins a call that cannot be recorded. The CPU refuses it too, so that the mistake shows without a card.
 func (s *Stream) beginAlone(operator string) call {
@@ -50,6 +57,9 @@ func (c call) matrix(name string, m Matrix, t Type, rows, cols int) C.gd_matrix 
 		c.fail("%s is not allocated on this device", name)
 	}
 	c.fence.open(c.Stream, m)
+	if c.recording != nil {
+		c.schedule.next = append(c.schedule.next, accessOf(m, !c.reads))
+	}
 	return C.gd_matrix{
 		data: C.uintptr_t(m.buffer.address + uintptr(m.offset)),
 		rows: C.int64_t(rows), cols: C.int64_t(cols), stride: C.int64_t(m.stride), dtype: C.int32_t(t),

@@ -169,6 +169,7 @@ type Stream struct {
 	steps     map[any]*step // by key
 	replays   int64         // so far
 	recording *step         // while it is recorded
+	schedule  schedule      // of its latest graph
 
 	ranks *Ranks
 	nccl  *C.gd_nccl // on a card among ranks

@@ -28,7 +28,7 @@ func (c call) dropout(d Dropout, rows int) C.gd_dropout {
 	if d.Rate == 0 {
 		return C.gd_dropout{}
 	}
-	return C.gd_dropout{tokens: c.matrix("Dropout.Tokens", d.Tokens, I32, rows, 4), rate: C.float(d.Rate), site: C.uint32_t(d.Site)}
+	return C.gd_dropout{tokens: c.in().matrix("Dropout.Tokens", d.Tokens, I32, rows, 4), rate: C.float(d.Rate), site: C.uint32_t(d.Site)}
 }
 
 // Embed describes X[i] = dropout(Scale Table[id] + Positions[position]) for token i.
@@ -46,13 +46,13 @@ func (s *Stream) EmbedForward(a Embed) {
 	c := s.begin("embed_forward")
 	m, d := a.X.rows, a.X.cols
 	args := C.gd_embed_forward_args{
-		tokens:    c.matrix("Tokens", a.Tokens, I32, m, 4),
-		table:     c.matrix("Table", a.Table, F32, a.Table.rows, d),
-		positions: c.matrix("Positions", a.Positions, F32, a.Positions.rows, d),
+		tokens:    c.in().matrix("Tokens", a.Tokens, I32, m, 4),
+		table:     c.in().matrix("Table", a.Table, F32, a.Table.rows, d),
+		positions: c.in().matrix("Positions", a.Positions, F32, a.Positions.rows, d),
 		x:         c.matrix("X", a.X, F32, m, d),
 		dropout:   c.dropout(a.Dropout, m), scale: C.float(a.Scale),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_embed_forward(s.table, s.handle, &args))
 	}
 }
@@ -62,12 +62,12 @@ func (s *Stream) EmbedBackward(a Embed, dX, dTable Matrix) {
 	c := s.begin("embed_backward")
 	m, d := dX.rows, dX.cols
 	args := C.gd_embed_backward_args{
-		tokens:  c.matrix("Tokens", a.Tokens, I32, m, 4),
-		dx:      c.matrix("dX", dX, F32, m, d),
+		tokens:  c.in().matrix("Tokens", a.Tokens, I32, m, 4),
+		dx:      c.in().matrix("dX", dX, F32, m, d),
 		d_table: c.matrix("dTable", dTable, F32, dTable.rows, d),
 		dropout: c.dropout(a.Dropout, m), scale: C.float(a.Scale),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_embed_backward(s.table, s.handle, &args))
 	}
 }
@@ -92,17 +92,17 @@ func (s *Stream) NormForward(a Norm) {
 	m, d, t := a.X.rows, a.X.cols, workingType(a.Y)
 	c.require(a.Branch.Absent() == a.Sum.Absent(), "Branch and Sum go together")
 	args := C.gd_norm_forward_args{
-		x:        c.matrix("X", a.X, F32, m, d),
-		branch:   c.optional("Branch", a.Branch, t, m, d),
+		x:        c.in().matrix("X", a.X, F32, m, d),
+		branch:   c.in().optional("Branch", a.Branch, t, m, d),
 		sum:      c.optional("Sum", a.Sum, F32, m, d),
-		gain:     c.matrix("Gain", a.Gain, F32, 1, d),
-		shift:    c.matrix("Shift", a.Shift, F32, 1, d),
+		gain:     c.in().matrix("Gain", a.Gain, F32, 1, d),
+		shift:    c.in().matrix("Shift", a.Shift, F32, 1, d),
 		y:        c.matrix("Y", a.Y, t, m, d),
 		residual: c.optional("Residual", a.Residual, F32, m, d),
 		stats:    c.optional("Stats", a.Stats, F32, m, 2),
 		dropout:  c.dropout(a.Dropout, m), epsilon: C.float(a.Epsilon),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_norm_forward(s.table, s.handle, &args))
 	}
 }
@@ -125,18 +125,18 @@ func (s *Stream) NormBackward(a Norm, g NormGradients) {
 		a.Sum = a.X
 	}
 	args := C.gd_norm_backward_args{
-		sum:        c.matrix("Sum", a.Sum, F32, m, d),
-		gain:       c.matrix("Gain", a.Gain, F32, 1, d),
-		stats:      c.matrix("Stats", a.Stats, F32, m, 2),
-		dy:         c.matrix("gradient Y", g.Y, t, m, d),
-		d_residual: c.optional("gradient Residual", g.Residual, F32, m, d),
+		sum:        c.in().matrix("Sum", a.Sum, F32, m, d),
+		gain:       c.in().matrix("Gain", a.Gain, F32, 1, d),
+		stats:      c.in().matrix("Stats", a.Stats, F32, m, 2),
+		dy:         c.in().matrix("gradient Y", g.Y, t, m, d),
+		d_residual: c.in().optional("gradient Residual", g.Residual, F32, m, d),
 		dx:         c.matrix("gradient X", g.X, F32, m, d),
 		d_branch:   c.optional("gradient Branch", g.Branch, t, m, d),
 		d_gain:     c.matrix("gradient Gain", g.Gain, F32, 1, d),
 		d_shift:    c.matrix("gradient Shift", g.Shift, F32, 1, d),
 		dropout:    c.dropout(a.Dropout, m), accumulate: flag(g.Accumulate),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_norm_backward(s.table, s.handle, &args))
 	}
 }
@@ -156,13 +156,13 @@ func (s *Stream) CrossEntropy(a CrossEntropy) {
 	c := s.begin("cross_entropy")
 	m := a.Logits.rows
 	args := C.gd_cross_entropy_args{
-		tokens:    c.matrix("Tokens", a.Tokens, I32, m, 4),
+		tokens:    c.in().matrix("Tokens", a.Tokens, I32, m, 4),
 		logits:    c.matrix("Logits", a.Logits, workingType(a.Logits), m, a.Logits.cols),
 		losses:    c.matrix("Losses", a.Losses, F32, m, 2),
-		weight:    c.optional("Weight", a.Weight, F32, 1, 1),
+		weight:    c.in().optional("Weight", a.Weight, F32, 1, 1),
 		smoothing: C.float(a.Smoothing),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_cross_entropy(s.table, s.handle, &args))
 	}
 }

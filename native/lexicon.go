@@ -8,8 +8,8 @@ import "math"
 // UnitRows adds shift (optional, 1 x d) to each row of x (m x d, F32), and scales those that are not 0 to length 1.
 func (s *Stream) UnitRows(x, shift Matrix) {
 	c := s.begin("unit_rows")
-	args := C.gd_unit_rows_args{x: c.matrix("x", x, F32, x.rows, x.cols), shift: c.optional("shift", shift, F32, 1, x.cols)}
-	if c.ok() {
+	args := C.gd_unit_rows_args{x: c.matrix("x", x, F32, x.rows, x.cols), shift: c.in().optional("shift", shift, F32, 1, x.cols)}
+	if c.ready() {
 		c.done(C.call_unit_rows(s.table, s.handle, &args))
 	}
 }
@@ -31,7 +31,7 @@ func (s *Stream) SVD(a SVD) {
 		vt:     c.matrix("VT", a.VT, F32, n, n),
 		values: c.matrix("Values", a.Values, F32, 1, n),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_svd(s.table, s.handle, &args))
 	}
 }
@@ -57,7 +57,7 @@ func (s *Stream) Neighbours(x, y NeighbourBlock) {
 	d := x.Vectors.cols
 	c.require(d > 0 && d <= maxNeighbourDim, "the vectors have no dimensions, or too many")
 	args := C.gd_neighbours_args{x: c.neighbourBlock("x", x, d), y: c.neighbourBlock("y", y, d)}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_neighbours(s.table, s.handle, &args))
 	}
 }

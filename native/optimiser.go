@@ -24,11 +24,11 @@ func (s *Stream) StepState(state Matrix) StepState {
 func (s *Stream) Clip(state, gradient Matrix, maxNorm float32, maxSkipped int) {
 	c := s.begin("clip")
 	args := C.gd_clip_args{
-		gradient: c.matrix("gradient", gradient, F32, 1, gradient.cols),
+		gradient: c.in().matrix("gradient", gradient, F32, 1, gradient.cols),
 		state:    c.matrix("state", state, F32, 1, 4),
 		max_norm: C.float(maxNorm), max_skipped: C.int32_t(maxSkipped),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_clip(s.table, s.handle, &args))
 	}
 }
@@ -47,8 +47,8 @@ func (c call) update(u Update) C.gd_update {
 	return C.gd_update{
 		weights: c.matrix("Weights", u.Weights, F32, m, n),
 		rounded: c.optional("Rounded", u.Rounded, BF16, m, n),
-		rate:    c.matrix("Rate", u.Rate, F32, 1, 1),
-		state:   c.matrix("State", u.State, F32, 1, 4),
+		rate:    c.in().matrix("Rate", u.Rate, F32, 1, 1),
+		state:   c.in().matrix("State", u.State, F32, 1, 4),
 		scale:   C.float(u.Scale), decay: C.float(u.Decay),
 	}
 }
@@ -72,7 +72,7 @@ func (s *Stream) Adam(a Adam) {
 		square:   c.matrix("Square", a.Square, F32, m, n),
 		beta1:    C.float(a.Beta1), beta2: C.float(a.Beta2), epsilon: C.float(a.Epsilon), l2: C.float(a.L2),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_adam(s.table, s.handle, &args))
 	}
 }
@@ -94,10 +94,10 @@ func (s *Stream) Momentum(a Momentum) {
 		gradient:  c.matrix("Gradient", a.Gradient, F32, m, n),
 		velocity:  c.matrix("Velocity", a.Velocity, F32, m, n),
 		direction: c.matrix("Direction", a.Direction, workingType(a.Direction), m, n),
-		state:     c.matrix("State", a.State, F32, 1, 4),
+		state:     c.in().matrix("State", a.State, F32, 1, 4),
 		beta:      C.float(a.Beta),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_momentum(s.table, s.handle, &args))
 	}
 }
@@ -107,9 +107,9 @@ func (s *Stream) Descend(u Update, direction Matrix) {
 	c := s.begin("descend")
 	args := C.gd_descend_args{
 		update:    c.update(u),
-		direction: c.matrix("direction", direction, workingType(direction), u.Weights.rows, u.Weights.cols),
+		direction: c.in().matrix("direction", direction, workingType(direction), u.Weights.rows, u.Weights.cols),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_descend(s.table, s.handle, &args))
 	}
 }

@@ -25,7 +25,7 @@ type piece struct {
 // The key, which must be comparable, stands for everything that decides those calls: their matrices,
 // shapes and by-value arguments. What the matrices hold may change. f may call operators other than
 // SVD, and StartSums, and nothing that allocates, copies to or from the host or waits, and must have no other effect.
-// Freeing any buffer forgets all keys.
+// In the graph, operators run side by side unless one writes memory that the other uses. Freeing any buffer forgets all keys.
 func (s *Stream) Replay(key any, f func()) {
 	c := s.beginAlone("replay")
 	if !c.ok() {
@@ -79,7 +79,7 @@ func (s *Stream) cutRecording(sums []Matrix) {
 
 func (c call) beginPiece(st *step) {
 	if c.done(C.call_begin_graph(c.table, c.handle)); c.ok() {
-		c.recording = st
+		c.recording, c.schedule = st, schedule{}
 	}
 }
 

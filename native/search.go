@@ -11,10 +11,10 @@ func (s *Stream) MixSoftmax(mixed, logits Matrix, share float32) {
 	c.require(share >= 0 && share <= 1, "the share is outside 0 to 1")
 	args := C.gd_mix_softmax_args{
 		mixed:  c.matrix("mixed", mixed, F32, logits.rows, logits.cols),
-		logits: c.matrix("logits", logits, F32, logits.rows, logits.cols),
+		logits: c.in().matrix("logits", logits, F32, logits.rows, logits.cols),
 		share:  C.float(share),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_mix_softmax(s.table, s.handle, &args))
 	}
 }
@@ -34,13 +34,13 @@ func (s *Stream) TopK(a TopK) {
 	c.require(k >= 1 && k <= a.Logits.cols, "k is outside 1 to the size of the vocabulary")
 	c.require(a.Asked.Absent() == a.Answers.Absent(), "Asked and Answers go together")
 	args := C.gd_top_k_args{
-		logits:  c.matrix("Logits", a.Logits, F32, m, a.Logits.cols),
+		logits:  c.in().matrix("Logits", a.Logits, F32, m, a.Logits.cols),
 		ids:     c.matrix("IDs", a.IDs, I32, m, k),
 		scores:  c.matrix("Scores", a.Scores, F32, m, k),
-		asked:   c.optional("Asked", a.Asked, I32, m, a.Asked.cols),
+		asked:   c.in().optional("Asked", a.Asked, I32, m, a.Asked.cols),
 		answers: c.optional("Answers", a.Answers, F32, m, a.Asked.cols),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_top_k(s.table, s.handle, &args))
 	}
 }

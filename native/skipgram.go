@@ -38,10 +38,10 @@ func (c call) subwords(w Subwords, v int) C.gd_subwords {
 func (s *Stream) WordVectors(vectors Matrix, words Subwords) {
 	c := s.begin("word_vectors")
 	args := C.gd_word_vectors_args{
-		words:   c.subwords(words, vectors.rows),
+		words:   c.in().subwords(words, vectors.rows),
 		vectors: c.matrix("vectors", vectors, F32, vectors.rows, words.Inputs.cols),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_word_vectors(s.table, s.handle, &args))
 	}
 }
@@ -83,12 +83,12 @@ func (s *Stream) Skipgram(a Skipgram) {
 		words:     c.subwords(a.Subwords, v),
 		outputs:   c.matrix("Outputs", a.Outputs, F32, v, a.Inputs.cols),
 		squares:   c.matrix("Squares", a.Squares, F32, 1, a.Inputs.rows+v),
-		centres:   c.matrix("Centres", a.Centres, I32, n, 3),
-		negatives: c.matrix("Negatives", a.Negatives, I32, roundUp(n, SkipgramGroup)/SkipgramGroup, a.Negatives.cols),
-		rate:      c.matrix("Rate", a.Rate, F32, 1, 1),
+		centres:   c.in().matrix("Centres", a.Centres, I32, n, 3),
+		negatives: c.in().matrix("Negatives", a.Negatives, I32, roundUp(n, SkipgramGroup)/SkipgramGroup, a.Negatives.cols),
+		rate:      c.in().matrix("Rate", a.Rate, F32, 1, 1),
 		window:    C.int32_t(a.Window), negative_weight: C.float(a.NegativeWeight), damping: C.float(a.Damping),
 	}
-	if c.ok() {
+	if c.ready() {
 		c.done(C.call_skipgram(s.table, s.handle, &args))
 	}
 }

@@ -138,6 +138,7 @@ const gd_backend* gd_cpu_backend() {
       cpu::download,
       [](gd_device*) { return 0; },
       cpu::no_graphs,
+      [](gd_device* device, int32_t, const int32_t*) { return cpu::no_graphs(device); },
       [](gd_device* device, gd_graph**) { return cpu::no_graphs(device); },
       [](gd_device* device, gd_graph*) { return cpu::no_graphs(device); },
       [](gd_device*, gd_graph*) {},

@@ -1,4 +1,4 @@
-// The CUDA back end's table: opening a card, errors, graphs and profiler ranges.
+// The CUDA back end's table: opening a card, errors and profiler ranges.
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdio>
@@ -18,6 +18,12 @@ Stream new_stream() {
   cudaStream_t stream;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   return Stream(stream);
+}
+
+Event new_event() {
+  cudaEvent_t event;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return Event(event);
 }
 
 namespace {
@@ -101,64 +107,30 @@ int open(int32_t ordinal, int32_t, gd_device** out, gd_device_info* info) {
     find_cards(*info);
     describe_card(ordinal, *info);
     check(cudaSetDevice(ordinal));
-    device->stream = new_stream();
+    for (Lane& lane : device->lanes) lane.stream = new_stream();
     device->faults.open();
-    device->scratch.reserve(0);
     open_uploads(*device);
     open_products(*device, *info);
     size_t free_bytes, all_bytes;
     check(cudaMemGetInfo(&free_bytes, &all_bytes));
     info->memory = all_bytes;
     info->free_memory = free_bytes;
-    info->tile_bytes = std::min<int64_t>(all_bytes / 32, 1 << 30);  // large products beat cached ones
+    // Large products beat cached ones.
+    info->tile_bytes = device->tile_bytes = std::min<int64_t>(all_bytes / 32, 1 << 30);
     info->graphs = 1;
   });
 }
 
-int begin_graph(gd_device* device) {
-  return unrecorded(device, [&] {
-    // The relaxed mode lets working memory grow, and leaves other threads' use of CUDA alone.
-    check(cudaStreamBeginCapture(device->stream.get(), cudaStreamCaptureModeRelaxed));
-    device->recording = true;
-  });
-}
-
-int end_graph(gd_device* device, gd_graph** out) {
-  return guarded(device, [&] {
-    require(device->recording, "no graph is being recorded");
-    device->recording = false;
-    cudaGraph_t graph = nullptr;
-    check(cudaStreamEndCapture(device->stream.get(), &graph));
-    const Owned<cudaGraph_t, cudaGraphDestroy> owner(graph);
-    if (!out) return;
-    cudaGraphExec_t runnable;
-    check(cudaGraphInstantiateWithFlags(&runnable, graph, 0));
-    *out = reinterpret_cast<gd_graph*>(runnable);
-    device->graphs++;
-  });
-}
-
-int run_graph(gd_device* device, gd_graph* graph) {
-  return unrecorded(device, [&] {
-    check(cudaGraphLaunch(reinterpret_cast<cudaGraphExec_t>(graph), device->stream.get()));
-  });
-}
-
-void release_graph(gd_device* device, gd_graph* graph) {
-  cudaGraphExecDestroy(reinterpret_cast<cudaGraphExec_t>(graph));  // a launch in flight finishes first
-  device->graphs--;
-}
-
 void close(gd_device* device) {
-  if (device && device->recording) end_graph(device, nullptr);
-  if (device && device->stream) cudaStreamSynchronize(device->stream.get());
+  if (device && device->recording) guarded(device, [&] { end_graph(*device, nullptr); });
+  if (device && device->stream()) cudaStreamSynchronize(device->stream());
   delete device;
 }
 
 }  // namespace
 }  // namespace godali::cuda
 
-void* gd_cuda_stream(gd_device* device) { return device->stream.get(); }
+void* gd_cuda_stream(gd_device* device) { return device->stream(); }
 
 const gd_backend* gd_cuda_backend() {
   namespace cuda = godali::cuda;
@@ -182,10 +154,17 @@ const gd_backend* gd_cuda_backend() {
         return cuda::unrecorded(device, [&] { cuda::download(*device, *m, host); });
       },
       [](gd_device* device) { return cuda::unrecorded(device, [&] { cuda::wait(*device); }); },
-      cuda::begin_graph,
-      cuda::end_graph,
-      cuda::run_graph,
-      cuda::release_graph,
+      [](gd_device* device) { return cuda::unrecorded(device, [&] { cuda::begin_graph(*device); }); },
+      [](gd_device* device, int32_t lane, const int32_t* waits) {
+        return cuda::guarded(device, [&] { cuda::choose_lane(*device, lane, waits); });
+      },
+      [](gd_device* device, gd_graph** graph) {
+        return cuda::guarded(device, [&] { cuda::end_graph(*device, graph); });
+      },
+      [](gd_device* device, gd_graph* graph) {
+        return cuda::unrecorded(device, [&] { cuda::run_graph(*device, graph); });
+      },
+      [](gd_device* device, gd_graph* graph) { cuda::release_graph(*device, graph); },
       [](gd_device*, const char* name) { nvtxRangePushA(name); },
       [](gd_device*) { nvtxRangePop(); },
       GD_OPERATORS(GD_ENTRY)};

@@ -5,6 +5,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -24,7 +25,9 @@ void check(cudaError_t);
 
 GD_INLINE constexpr int64_t ceil_div(int64_t n, int64_t d) { return (n + d - 1) / d; }
 GD_INLINE constexpr int64_t round_up(int64_t n, int64_t d) { return ceil_div(n, d) * d; }
-constexpr int64_t element_bytes(int32_t dtype) { return dtype == GD_BF16 ? 2 : 4; }
+
+constexpr int32_t kF16 = -1;  // a type of matrix that only working memory has
+constexpr int64_t element_bytes(int32_t dtype) { return dtype == GD_BF16 || dtype == kF16 ? 2 : 4; }
 
 // Owns a handle of the runtime or of a library.
 template <auto Destroy>
@@ -42,10 +45,11 @@ using Memory = Owned<char*, cudaFree>;
 using PinnedMemory = Owned<char*, cudaFreeHost>;
 
 Stream new_stream();
+Event new_event();
 Memory new_memory(int64_t bytes);
 PinnedMemory new_pinned_memory(int64_t bytes);
 
-// Working memory for the operator that is running. It starts large enough for a training step.
+// Working memory for the operator that is running.
 class Scratch {
  public:
   // Room for that many bytes, aligned to 256. It voids the result of the call before.
@@ -56,6 +60,15 @@ class Scratch {
  private:
   std::vector<Memory> blocks_;  // the last is in use
   int64_t bytes_ = 0;
+};
+
+// Operators that run one after the other. Outside a graph, all are in the first lane.
+struct Lane {
+  Stream stream;
+  Scratch scratch;
+  Scratch workspace;         // cuBLASLt's
+  std::vector<Event> marks;  // [n] follows the lane's first n operators in the graph that is being recorded
+  size_t marked = 0;         // how many of them are set
 };
 
 // How a kernel reports a bad index: a flag in host memory, which the next wait reads.
@@ -85,13 +98,17 @@ struct Solver;    // of svd
 }  // namespace godali::cuda
 
 struct gd_device {
-  godali::cuda::Stream stream;  // all work is in its order
-  godali::cuda::Scratch scratch;
+  godali::cuda::Lane& lane() { return lanes[current_lane]; }
+  cudaStream_t stream() { return lane().stream.get(); }
+
+  std::array<godali::cuda::Lane, GD_LANES> lanes;
+  int current_lane = 0;
   godali::cuda::Faults faults;
   std::shared_ptr<godali::cuda::Uploads> uploads;
   std::shared_ptr<godali::cuda::Products> products;
   std::shared_ptr<godali::cuda::Solver> solver;
   const char* operation = "";  // that is being called
+  int64_t tile_bytes = 0;
   bool recording = false;
   int graphs = 0;  // not yet released
   std::string error;
@@ -112,6 +129,13 @@ void upload(gd_device&, const gd_matrix&, const void* host);
 void download(gd_device&, const gd_matrix&, void* host);
 // Waits for the stream, and throws if a kernel met a bad index.
 void wait(gd_device&);
+void begin_graph(gd_device&);
+void choose_lane(gd_device&, int lane, const int32_t* waits);
+void end_graph(gd_device&, gd_graph**);
+void run_graph(gd_device&, gd_graph*);
+void release_graph(gd_device&, gd_graph*);
+// matmul without a bias, activation or gate, and without working memory. It also takes kF16.
+void plain_product(gd_device&, const gd_matmul_args&);
 // column_sums in one launch and without working memory, for an x of few rows.
 void add_rows(gd_device&, const gd_matrix& x, const gd_matrix& sums);
 
@@ -144,7 +168,7 @@ template <class F>
 auto in_scratch(gd_device& device, const F& plan) {
   Layout measured(nullptr);
   plan(measured);
-  Layout placed(device.scratch.reserve(measured.end()));
+  Layout placed(device.lane().scratch.reserve(measured.end()));
   return plan(placed);
 }
 
@@ -184,7 +208,7 @@ void launch(gd_device& device, void (*kernel)(Parameters...), const Grid& grid,
   config.gridDim = grid.blocks;
   config.blockDim = grid.threads;
   config.dynamicSmemBytes = grid.shared_bytes;
-  config.stream = device.stream.get();
+  config.stream = device.stream();
   check(cudaLaunchKernelEx(&config, kernel, static_cast<Parameters>(arguments)...));
 }
 

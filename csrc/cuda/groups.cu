@@ -54,7 +54,7 @@ Groups::Groups(Layout& layout, int64_t targets, int64_t capacity) : targets(targ
 
 void Groups::clear(gd_device& device) const {
   const size_t bytes = reinterpret_cast<char*>(starts) - reinterpret_cast<char*>(counts);
-  check(cudaMemsetAsync(counts, 0, bytes, device.stream.get()));
+  check(cudaMemsetAsync(counts, 0, bytes, device.stream()));
 }
 
 void Groups::sort(gd_device& device) const {

@@ -22,6 +22,19 @@ __device__ __forceinline__ uint32_t round_pair(float first, float second) {
   return pair;
 }
 
+// The same, to fp16 values.
+__device__ __forceinline__ uint32_t half_pair(float first, float second) {
+  uint32_t pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  return pair;
+}
+
+__device__ __forceinline__ float from_half(uint16_t half) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
+  return x;
+}
+
 // Warp-wide. Loads four 8 x 8 bf16 matrices from shared memory. Lane 8 i + r gives the address of row r of
 // matrix i, a multiple of 16 bytes. pairs[i] is [g][2t] and [g][2t + 1] of matrix i.
 __device__ __forceinline__ void load_matrices(uint32_t (&pairs)[4], const void* row) {

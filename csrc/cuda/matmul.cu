@@ -26,8 +26,8 @@ using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
 MatrixLayout transposed_layout(const gd_matrix& m) {
   cublasLtMatrixLayout_t layout;
-  check_blas(cublasLtMatrixLayoutCreate(&layout, m.dtype == GD_BF16 ? CUDA_R_16BF : CUDA_R_32F, m.cols,
-                                        m.rows, m.stride));
+  const cudaDataType_t type = m.dtype == GD_BF16 ? CUDA_R_16BF : m.dtype == kF16 ? CUDA_R_16F : CUDA_R_32F;
+  check_blas(cublasLtMatrixLayoutCreate(&layout, type, m.cols, m.rows, m.stride));
   return MatrixLayout(layout);
 }
 
@@ -75,9 +75,9 @@ class Plan {
     choose(handle);
   }
 
-  bool possible() const { return algorithm_.has_value(); }
+  bool possible() const { return choice_.has_value(); }
 
-  void run(cublasLtHandle_t handle, const gd_matmul_args& a, void* workspace, cudaStream_t stream) {
+  void run(cublasLtHandle_t handle, const gd_matmul_args& a, Lane& lane) {
     if (a.bias.data) set_bias(a.bias.data);
     const float beta = a.addend.data ? a.beta : 0.f;
     const gd_matrix& addend = addend_or_c(a);
@@ -85,7 +85,8 @@ class Plan {
     check_blas(cublasLtMatmul(handle, description_.get(), &a.alpha, row(a.b, 0), b_.get(), row(a.a, 0),
                               a_.get(), &beta, row(addend, 0),
                               addend.data == a.c.data ? c_.get() : addend_.get(), row(a.c, 0), c_.get(),
-                              &*algorithm_, workspace, kWorkspaceBytes, stream));
+                              &choice_->algo, lane.workspace.reserve(choice_->workspaceSize),
+                              choice_->workspaceSize, lane.stream.get()));
   }
 
  private:
@@ -121,12 +122,12 @@ class Plan {
                                        c_.get(), preference, 1, &result, &found);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return;
     check_blas(status);
-    if (found > 0 && result.state == CUBLAS_STATUS_SUCCESS) algorithm_ = result.algo;
+    if (found > 0 && result.state == CUBLAS_STATUS_SUCCESS) choice_ = result;
   }
 
   MatrixLayout a_, b_, c_, addend_;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> description_;
-  std::optional<cublasLtMatmulAlgo_t> algorithm_;
+  std::optional<cublasLtMatmulHeuristicResult_t> choice_;
 };
 
 // Makes c from `product`, which is alpha A B in fp32.
@@ -161,7 +162,6 @@ __global__ void gate_kernel(gd_matrix c, gd_matrix gate) {
 
 struct Products {
   Owned<cublasLtHandle_t, cublasLtDestroy> handle;
-  Memory workspace;
   std::map<Plan::Key, Plan> plans;
 };
 
@@ -172,17 +172,17 @@ bool try_product(gd_device& device, const gd_matmul_args& a) {
   Products& p = *device.products;
   if (p.plans.size() >= kMostPlans) p.plans.clear();
   Plan& plan = p.plans.try_emplace(Plan::key(a), p.handle.get(), a).first->second;
-  if (plan.possible()) plan.run(p.handle.get(), a, p.workspace.get(), device.stream.get());
+  if (plan.possible()) plan.run(p.handle.get(), a, device.lane());
   return plan.possible();
 }
 
 bool try_fused(gd_device& device, gd_matmul_args a) {
-  // Epilogues are relied on only as linear layers use them: on whole vectors, and without an addend.
-  if (epilogue(a) != CUBLASLT_EPILOGUE_DEFAULT && (a.addend.data || a.c.cols % 8 != 0)) return false;
   if (a.bias.data && a.c.dtype == GD_BF16) {
-    const gd_matrix rounded = scratch_matrix(device, GD_BF16, 1, a.bias.cols);
-    convert(device, {a.bias, rounded});
-    a.bias = rounded;
+    if (!a.rounded_bias.data) {
+      a.rounded_bias = scratch_matrix(device, GD_BF16, 1, a.bias.cols);
+      convert(device, {a.bias, a.rounded_bias});
+    }
+    a.bias = a.rounded_bias;
   }
   return try_product(device, a);
 }
@@ -192,7 +192,7 @@ void run_in_two_steps(gd_device& device, const gd_matmul_args& a) {
   plain.c = scratch_matrix(device, GD_F32, a.c.rows, a.c.cols);
   plain.addend = plain.bias = {};
   plain.activation = GD_IDENTITY;
-  require(try_product(device, plain), "cuBLASLt has no kernel for this product");
+  plain_product(device, plain);
   with_type(a.c, [&](auto t) { launch(device, finish_kernel<decltype(t)>, runs_grid<4>(a.c), a, plain.c); });
 }
 
@@ -203,12 +203,15 @@ void open_products(gd_device& device, gd_device_info& info) {
   cublasLtHandle_t handle;
   check_blas(cublasLtCreate(&handle));
   device.products->handle.reset(handle);
-  device.products->workspace = new_memory(kWorkspaceBytes);
   const size_t version = cublasLtGetVersion();
   snprintf(info.library, sizeof info.library, "cuBLASLt %zu.%zu.%zu", version / 10000, version / 100 % 100,
            version % 100);
   snprintf(info.products, sizeof info.products, "bf16");
   info.prefer_bf16 = 1;
+}
+
+void plain_product(gd_device& device, const gd_matmul_args& a) {
+  require(try_product(device, a), "cuBLASLt has no kernel for this product");
 }
 
 void set_constant(gd_device& device, const gd_set_constant_args& a) {

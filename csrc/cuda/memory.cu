@@ -8,14 +8,8 @@
 namespace godali::cuda {
 namespace {
 
-constexpr int64_t kFirstScratchBytes = 64 << 20;
+constexpr int64_t kFirstScratchBytes = 4 << 20;
 constexpr size_t kMostFaults = 64;
-
-Event new_event() {
-  cudaEvent_t event;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  return Event(event);
-}
 
 // Rows of bytes, `pitch` apart on the device and end to end on the host.
 struct Rows {
@@ -60,7 +54,9 @@ char* Scratch::reserve(int64_t bytes) {
   return blocks_.back().get();
 }
 
-void Scratch::trim() { blocks_.erase(blocks_.begin(), blocks_.end() - 1); }
+void Scratch::trim() {
+  if (!blocks_.empty()) blocks_.erase(blocks_.begin(), blocks_.end() - 1);
+}
 
 void Faults::open() {
   flags_ = new_pinned_memory(kMostFaults * sizeof(int32_t));
@@ -156,32 +152,33 @@ void open_uploads(gd_device& device) { device.uploads = std::make_shared<Uploads
 
 uintptr_t allocate(gd_device& device, int64_t bytes) {
   Memory memory = new_memory(bytes);
-  check(cudaMemsetAsync(memory.get(), 0, bytes, device.stream.get()));
+  check(cudaMemsetAsync(memory.get(), 0, bytes, device.stream()));
   return reinterpret_cast<uintptr_t>(memory.release());
 }
 
 void release(gd_device& device, uintptr_t address) {
   const Memory memory(reinterpret_cast<char*>(address));
-  check(cudaStreamSynchronize(device.stream.get()));
-  if (device.graphs == 0) device.scratch.trim();
+  check(cudaStreamSynchronize(device.stream()));
+  if (device.graphs > 0) return;
+  for (Lane& lane : device.lanes) lane.scratch.trim(), lane.workspace.trim();
 }
 
 void upload(gd_device& device, const gd_matrix& m, const void* host) {
   if (m.rows == 0 || m.cols == 0) return;
-  device.uploads->send(Rows(m), static_cast<const char*>(host), device.stream.get());
+  device.uploads->send(Rows(m), static_cast<const char*>(host), device.stream());
 }
 
 void download(gd_device& device, const gd_matrix& m, void* host) {
   if (m.rows > 0 && m.cols > 0) {
     const Rows from(m);
     copy_rows(static_cast<char*>(host), from.bytes, from.data, from.pitch, from.bytes, from.count,
-              cudaMemcpyDeviceToHost, device.stream.get());
+              cudaMemcpyDeviceToHost, device.stream());
   }
   wait(device);
 }
 
 void wait(gd_device& device) {
-  check(cudaStreamSynchronize(device.stream.get()));
+  check(cudaStreamSynchronize(device.stream()));
   device.faults.report();
 }
 

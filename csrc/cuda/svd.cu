@@ -26,7 +26,7 @@ cusolverDnHandle_t solver_handle(gd_device& device) {
     check_solver(cusolverDnCreate(&handle));
     auto solver = std::make_shared<Solver>();
     solver->handle.reset(handle);
-    check_solver(cusolverDnSetStream(handle, device.stream.get()));
+    check_solver(cusolverDnSetStream(handle, device.stream()));
     device.solver = solver;
   }
   return device.solver->handle.get();

@@ -74,14 +74,15 @@ __global__ void __launch_bounds__(kMostThreads)
   });
 }
 
-// The log of the sum of e^x over a row of n, for the whole block. It shows visit(run, column) each run.
+// The log of the sum of e^x over a row of n, for the whole block. It calls visit(highest, column) on each
+// run.
 template <class F>
 __device__ __forceinline__ float log_sum_exp(const float* logits, int n, F visit) {
   float top = kLowest, sum = 0;
   for_own_runs<4>(n, [&](int j) {
     const Run<4> x = load<4>(logits + j, n - j, -INFINITY);
-    visit(x, j);
-    const float new_top = fmaxf(fmaxf(top, fmaxf(x[0], x[1])), fmaxf(x[2], x[3]));
+    const float highest = fmaxf(fmaxf(x[0], x[1]), fmaxf(x[2], x[3])), new_top = fmaxf(top, highest);
+    visit(highest, j);
     sum *= fast_exp(top - new_top);
     top = new_top;
 #pragma unroll
@@ -95,7 +96,7 @@ __global__ void __launch_bounds__(kMostThreads) mix_softmax_kernel(gd_mix_softma
   const int n = a.logits.cols;
   float* mixed = row(a.mixed, blockIdx.x);
   const float* logits = row(a.logits, blockIdx.x);
-  const auto ignore = [](const Run<4>&, int) {};
+  const auto ignore = [](float, int) {};
   const float own = log_sum_exp(mixed, n, ignore), other = log_sum_exp(logits, n, ignore);
   for_own_runs<4>(n, [&](int j) {
     Run<4> x = load<4>(mixed + j);
@@ -106,12 +107,12 @@ __global__ void __launch_bounds__(kMostThreads) mix_softmax_kernel(gd_mix_softma
   });
 }
 
-// The best rank, below `limit`, in the run at column j.
+// The best rank, below `limit`, in the run at column j. A NaN ranks as -infinity.
 __device__ __forceinline__ uint64_t best_in(const Run<4>& x, int j, int n, uint64_t limit) {
   uint64_t best = 0;
 #pragma unroll
   for (int e = 0; e < 4; e++) {
-    const uint64_t rank = rank_of(x[e], j + e);
+    const uint64_t rank = rank_of(fmaxf(x[e], -INFINITY), j + e);
     if (e < n - j && rank < limit) best = greater(best, rank);
   }
   return best;
@@ -122,9 +123,12 @@ __device__ __forceinline__ uint64_t best_in(const Run<4>& x, int j, int n, uint6
 __global__ void __launch_bounds__(kMostThreads) top_k_kernel(gd_top_k_args a) {
   const int n = a.logits.cols, threads = blockDim.x, thread = threadIdx.x;
   const float* logits = row(a.logits, blockIdx.x);
-  uint64_t best = 0;
-  const float lse = log_sum_exp(
-      logits, n, [&](const Run<4>& x, int j) { best = greater(best, best_in(x, j, n, UINT64_MAX)); });
+  float top = -INFINITY;
+  int at = thread * 4;
+  const float lse = log_sum_exp(logits, n, [&](float highest, int j) {
+    if (highest > top) top = highest, at = j;
+  });
+  uint64_t best = at < n ? best_in(load<4>(logits + at), at, n, UINT64_MAX) : 0;
   for (int j = thread; j < a.asked.cols; j += threads) {
     row(a.answers, blockIdx.x)[j] = asked_score(logits, n, row<int32_t>(a.asked, blockIdx.x)[j], lse);
   }

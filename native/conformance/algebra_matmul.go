@@ -16,6 +16,7 @@ type product struct {
 	relu, constant, gram           bool // gram: b is a
 	gradient                       bool // c is a gradient, to be checked as one
 	set, int8s                     bool // b is made by set_constant
+	rounded                        bool // the bias comes as BF16 too
 	alpha, beta                    float32
 	// a and b replace the random element x, at place k in row or column `lane` of A or B.
 	a, b func(lane, k int, x float64) float64
@@ -41,7 +42,7 @@ func matmulCases() {
 	add("no_columns", 0, product{m: 8, k: 8})
 	add("tall", 0, product{m: 401, k: 18, n: 19, bias: true})
 	add("flat", 0, product{m: 3, k: 18, n: 1700, tb: true, bias: true})
-	// A card fuses the bias only where the columns are whole vectors, as a model's are.
+	add("rounded_bias", quick, product{m: 21, k: 32, n: 45, tb: true, bias: true, rounded: true})
 	add("layer", quick, product{m: 21, k: 32, n: 48, tb: true, bias: true})
 	add("layer_relu", quick, product{m: 21, k: 32, n: 48, tb: true, bias: true, relu: true})
 	add("layer_relu_to_fp32", onlyBF16, product{m: 21, k: 32, n: 48, tb: true, bias: true, relu: true, wide: true})
@@ -207,7 +208,7 @@ func (c product) build(p *problem) {
 	if c.wide {
 		t = native.F32
 	}
-	var out, addend, bias, gate *operand
+	var out, addend, bias, roundedBias, gate *operand
 	if c.accumulate {
 		out = p.updated(p.input("c", t, c.m, c.n))
 		addend = out
@@ -219,6 +220,9 @@ func (c product) build(p *problem) {
 	}
 	if c.bias {
 		bias = p.input("bias", native.F32, 1, c.n)
+	}
+	if c.rounded {
+		roundedBias = p.given("rounded bias", native.BF16, 1, c.n, bias.at)
 	}
 	if c.gate {
 		gate = p.given("gate", t, c.m, c.n, func(int, int) float64 { return float64(p.random.IntN(4)-1) / 64 })
@@ -244,7 +248,7 @@ func (c product) build(p *problem) {
 	p.run = func(s *native.Stream) {
 		s.MatMul(native.MatMul{
 			A: a.matrix(), B: b.matrix(), C: out.matrix(), TransposeA: c.ta, TransposeB: c.tb,
-			Addend: addend.matrix(), Bias: bias.matrix(), Gate: gate.matrix(),
+			Addend: addend.matrix(), Bias: bias.matrix(), RoundedBias: roundedBias.matrix(), Gate: gate.matrix(),
 			Alpha: c.alpha, Beta: c.beta, ReLU: c.relu, ConstantB: c.constant,
 		})
 	}

@@ -94,6 +94,18 @@ inline uint16_t to_bf16(float x) {
   return x != x ? 0x7fff : kept + (dropped > 0x8000 || (dropped == 0x8000 && kept % 2));
 }
 
+inline float from_f16(uint16_t x) {
+  _Float16 half;
+  memcpy(&half, &x, sizeof x);
+  return half;
+}
+inline uint16_t to_f16(float x) {
+  const auto half = static_cast<_Float16>(x);
+  uint16_t word;
+  memcpy(&word, &half, sizeof word);
+  return word;
+}
+
 }  // namespace emulator
 
 inline void __syncthreads(int line = __builtin_LINE()) { emulator::barrier(line); }

@@ -13,19 +13,20 @@ struct cublasLtMatrixLayout {
   cudaDataType_t type;
   size_t rows, cols, ld;
 
-  size_t element_bytes() const { return type == CUDA_R_16BF ? 2 : 4; }
+  size_t element_bytes() const { return type == CUDA_R_32F ? 4 : 2; }
   bool on_device(const void* data) const {
     return space_of(data, (ld * (cols - 1) + rows) * element_bytes()) == Space::kDevice;
   }
   float get(const void* data, size_t i, size_t j) const {
-    return type == CUDA_R_16BF ? from_bf16(static_cast<const uint16_t*>(data)[i + j * ld])
-                               : static_cast<const float*>(data)[i + j * ld];
+    if (type == CUDA_R_32F) return static_cast<const float*>(data)[i + j * ld];
+    const uint16_t x = static_cast<const uint16_t*>(data)[i + j * ld];
+    return type == CUDA_R_16F ? from_f16(x) : from_bf16(x);
   }
   void set(void* data, size_t i, size_t j, float x) const {
-    if (type == CUDA_R_16BF) {
-      static_cast<uint16_t*>(data)[i + j * ld] = to_bf16(x);
-    } else {
+    if (type == CUDA_R_32F) {
       static_cast<float*>(data)[i + j * ld] = x;
+    } else {
+      static_cast<uint16_t*>(data)[i + j * ld] = type == CUDA_R_16F ? to_f16(x) : to_bf16(x);
     }
   }
 };
@@ -87,7 +88,7 @@ struct Problem {
         (how.transpose_b ? b.cols : b.rows) != depth() || c.rows != d.rows || c.cols != d.cols) {
       return fail("the shapes do not agree");
     }
-    if (a.type != b.type || c.type != d.type || (a.type == CUDA_R_32F && d.type != CUDA_R_32F)) {
+    if (a.type != b.type || c.type != d.type || (d.type != a.type && d.type != CUDA_R_32F)) {
       return fail("unsupported types", CUBLAS_STATUS_NOT_SUPPORTED);
     }
     return CUBLAS_STATUS_SUCCESS;
@@ -179,7 +180,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
   *found = 0;
   if (!handle || wanted < 1) return fail("no handle, or no result wanted");
   if (const cublasStatus_t status = Problem{*description, *a, *b, *c, *d}.check()) return status;
-  results[(*found)++] = {*preference, CUBLAS_STATUS_SUCCESS};
+  results[(*found)++] = {*preference, preference->workspace, CUBLAS_STATUS_SUCCESS};
   return CUBLAS_STATUS_SUCCESS;
 }
 

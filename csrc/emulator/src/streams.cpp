@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "emulator.h"
@@ -36,9 +37,6 @@ bool Point::reached() const { return !queue || queue->done >= tasks; }
 std::vector<std::shared_ptr<Queue>> queues;  // one outlives its stream until its work is done
 size_t serial;
 
-// A device is driven from one thread. Captures are in relaxed mode, which allows allocation.
-thread_local cudaStream_t capturing_stream;
-
 Point end_of(const std::shared_ptr<Queue>& queue) { return {queue, queue->done + queue->pending.size()}; }
 
 // Forward order runs only what the goal depends on. Reverse order runs the newest task that may run.
@@ -71,50 +69,89 @@ cudaError_t run_until(const Point& point) {
 
 using namespace emulator;
 
+using Nodes = std::vector<size_t>;  // of a graph, by number
+
 struct CUgraph_st {
-  std::vector<Work> nodes;
+  struct Node {
+    Work work;
+    Nodes after;
+  };
+
+  std::vector<Node> nodes;
 };
 struct CUgraphExec_st {
-  std::shared_ptr<const std::vector<Work>> nodes;
+  std::shared_ptr<const CUgraph_st> graph;
+};
+
+struct Capture {
+  CUgraph_st graph;
+  bool spoilt = false;
 };
 struct CUstream_st {
   std::shared_ptr<Queue> queue = std::make_shared<Queue>();
-  std::unique_ptr<CUgraph_st> graph;  // while it captures
-  bool spoilt = false;
+  std::weak_ptr<Capture> capture;  // that it has begun or joined
+  Nodes last;                      // what its next node depends on
 };
 struct CUevent_st {
   Point point;
   bool captured = false;
+  std::weak_ptr<Capture> capture;
+  Nodes last;
 };
+
+// A device is driven from one thread. Captures are in relaxed mode, which allows allocation.
+static thread_local cudaStream_t capturing_stream;
+static thread_local std::shared_ptr<Capture> capture;
 
 namespace emulator {
 namespace {
 
-cudaError_t spoil(cudaStream_t stream, cudaError_t error, const std::string& reason) {
-  stream->spoilt = true;
+cudaError_t spoil(cudaError_t error, const std::string& reason) {
+  capture->spoilt = true;
   return refuse(error, reason);
 }
 
 cudaError_t usable(cudaStream_t stream) {
   if (!stream) return refuse(cudaErrorNotSupported, "the default stream is not emulated");
-  if (stream->spoilt) return refuse(cudaErrorStreamCaptureInvalidated, "an earlier error spoilt the capture");
+  if (capturing(stream) && capture->spoilt)
+    return refuse(cudaErrorStreamCaptureInvalidated, "an earlier error spoilt the capture");
   return sticky;
+}
+
+// Forward order is that of the capture. Reverse order always runs the newest node that may run.
+void replay(const CUgraph_st& graph) {
+  const size_t n = graph.nodes.size();
+  std::vector<Nodes> followers(n);
+  Nodes waiting(n);
+  std::set<size_t> ready;
+  for (size_t node = 0; node < n; node++) {
+    for (const size_t earlier : graph.nodes[node].after) followers[earlier].push_back(node), waiting[node]++;
+    if (waiting[node] == 0) ready.insert(node);
+  }
+  while (!ready.empty() && !sticky) {
+    const size_t node = reversed ? *ready.rbegin() : *ready.begin();
+    ready.erase(node);
+    graph.nodes[node].work();
+    for (const size_t later : followers[node]) {
+      if (--waiting[later] == 0) ready.insert(later);
+    }
+  }
 }
 
 }  // namespace
 
-bool capturing(cudaStream_t stream) { return stream && stream->graph; }
+bool capturing(cudaStream_t stream) { return stream && !stream->capture.expired(); }
 
 cudaError_t outside_capture(const char* call) {
   if (!capturing_stream) return sticky;
-  return spoil(capturing_stream, cudaErrorStreamCaptureUnsupported,
-               std::string(call) + " is not permitted during capture");
+  return spoil(cudaErrorStreamCaptureUnsupported, std::string(call) + " is not permitted during capture");
 }
 
 cudaError_t enqueue(cudaStream_t stream, Work work) {
   EMULATOR_TRY(usable(stream));
-  if (stream->graph) {
-    stream->graph->nodes.push_back(std::move(work));
+  if (capturing(stream)) {
+    auto& nodes = capture->graph.nodes;
+    nodes.push_back({std::move(work), std::exchange(stream->last, {nodes.size()})});
   } else {
     stream->queue->pending.push_back({std::move(work), {}, serial++});
   }
@@ -136,7 +173,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   const Lock lock(mutex);
   if (!stream) return refuse(cudaErrorInvalidResourceHandle, "no stream to destroy");
-  if (capturing_stream == stream) capturing_stream = nullptr;
+  if (capturing_stream == stream) capturing_stream = nullptr, capture.reset();
   delete stream;
   return sticky;
 }
@@ -144,7 +181,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const Lock lock(mutex);
   EMULATOR_TRY(usable(stream));
-  if (stream->graph) return outside_capture("cudaStreamSynchronize");
+  if (capturing(stream)) return outside_capture("cudaStreamSynchronize");
   return run_until(end_of(stream->queue));
 }
 
@@ -171,7 +208,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const Lock lock(mutex);
   EMULATOR_TRY(usable(stream));
-  *event = {end_of(stream->queue), capturing(stream)};
+  *event = {end_of(stream->queue), capturing(stream), stream->capture, stream->last};
   return cudaSuccess;
 }
 
@@ -184,10 +221,14 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
   const Lock lock(mutex);
   EMULATOR_TRY(usable(stream));
-  if (event->captured) return refuse(cudaErrorNotSupported, "a capture of several streams is not emulated");
-  if (stream->graph) {
-    return spoil(stream, cudaErrorStreamCaptureIsolation, "a capture cannot wait for work outside it");
+  if (event->captured) {  // the stream joins that capture
+    if (event->capture.expired()) return refuse(cudaErrorCapturedEvent, "the event's capture has ended");
+    if (!capturing(stream)) stream->capture = capture, stream->last.clear();
+    stream->last.insert(stream->last.end(), event->last.begin(), event->last.end());
+    return cudaSuccess;
   }
+  if (capturing(stream))
+    return spoil(cudaErrorStreamCaptureIsolation, "a capture cannot wait for work outside it");
   stream->queue->pending.push_back({nullptr, event->point, serial++});
   return cudaSuccess;
 }
@@ -195,8 +236,9 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
   const Lock lock(mutex);
   EMULATOR_TRY(usable(stream));
-  if (stream->graph || capturing_stream) return refuse(cudaErrorIllegalState, "a capture is under way");
-  stream->graph = std::make_unique<CUgraph_st>();
+  if (capturing_stream) return refuse(cudaErrorIllegalState, "a capture is under way");
+  stream->capture = capture = std::make_shared<Capture>();
+  stream->last.clear();
   capturing_stream = stream;
   return cudaSuccess;
 }
@@ -206,10 +248,18 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   *graph = nullptr;
   if (!stream || stream != capturing_stream)
     return refuse(cudaErrorIllegalState, "no capture on this thread");
-  const cudaError_t error = usable(stream);
-  if (!error) *graph = stream->graph.release();
-  stream->graph.reset();
-  stream->spoilt = false;
+  cudaError_t error = usable(stream);
+  std::vector<bool> joined(capture->graph.nodes.size());
+  for (const size_t node : stream->last) joined[node] = true;
+  for (size_t node = joined.size(); node-- > 0;) {
+    for (const size_t earlier : capture->graph.nodes[node].after)
+      joined[earlier] = joined[earlier] || joined[node];
+  }
+  if (!error && std::count(joined.begin(), joined.end(), false) > 0) {
+    error = refuse(cudaErrorStreamCaptureUnjoined, "a stream of the capture has not been waited for");
+  }
+  if (!error) *graph = new CUgraph_st(std::move(capture->graph));
+  capture.reset();
   capturing_stream = nullptr;
   return error;
 }
@@ -218,7 +268,7 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
                                           unsigned long long) {
   const Lock lock(mutex);
   if (!graph) return refuse(cudaErrorInvalidValue, "no graph to instantiate");
-  *executable = new CUgraphExec_st{std::make_shared<std::vector<Work>>(graph->nodes)};
+  *executable = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};
   return sticky;
 }
 
@@ -227,11 +277,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   if (!executable) return refuse(cudaErrorInvalidValue, "no graph to launch");
   if (capturing(stream)) return outside_capture("cudaGraphLaunch");
   trace("graph");
-  return enqueue(stream, [nodes = executable->nodes] {
-    for (const Work& node : *nodes) {
-      if (!sticky) node();
-    }
-  });
+  return enqueue(stream, [graph = executable->graph] { replay(*graph); });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {

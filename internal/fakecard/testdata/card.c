@@ -58,6 +58,7 @@ static int download(gd_device* d, const gd_matrix* m, void* host) {
 }
 
 static int begin_graph(gd_device* d) { return called("begin"); }
+static int choose_lane(gd_device* d, int32_t lane, const int32_t* waits) { return 0; }
 static int end_graph(gd_device* d, gd_graph** graph) {
   if (graph) *graph = malloc(1);
   return called(graph ? "end" : "discard");
@@ -73,9 +74,23 @@ GD_OPERATORS(DEFINE)
 
 const gd_backend* gd_cuda_backend(void) {
 #define ENTRY(name) name,
-  static const gd_backend table = {
-      ABI,  open_card,   nothing,   error,     alloc,         release,    upload,    download,
-      sync, begin_graph, end_graph, run_graph, release_graph, push_range, pop_range, GD_OPERATORS(ENTRY)};
+  static const gd_backend table = {ABI,
+                                   open_card,
+                                   nothing,
+                                   error,
+                                   alloc,
+                                   release,
+                                   upload,
+                                   download,
+                                   sync,
+                                   begin_graph,
+                                   choose_lane,
+                                   end_graph,
+                                   run_graph,
+                                   release_graph,
+                                   push_range,
+                                   pop_range,
+                                   GD_OPERATORS(ENTRY)};
   return &table;
 }
 

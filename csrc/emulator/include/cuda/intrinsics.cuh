@@ -12,6 +12,12 @@ inline uint32_t round_pair(float first, float second) {
   return emulator::to_bf16(first) | uint32_t{emulator::to_bf16(second)} << 16;
 }
 
+inline uint32_t half_pair(float first, float second) {
+  return emulator::to_f16(first) | uint32_t{emulator::to_f16(second)} << 16;
+}
+
+inline float from_half(uint16_t half) { return emulator::from_f16(half); }
+
 inline void load_matrices(uint32_t (&pairs)[4], const void* row) { emulator::ldmatrix_x4(pairs, row, false); }
 
 inline void load_matrices_transposed(uint32_t (&pairs)[4], const void* row) {
