@@ -2,6 +2,7 @@ package emulator_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,6 +57,28 @@ func recordGraph(card *native.Device) error {
 	})
 }
 
+// addSideBySide replays a graph whose last operator needs two others that do not need each other.
+func addSideBySide(card *native.Device) error {
+	var plan native.Buffer
+	x, pair, sum := plan.Matrix(native.F32, 1, 1), plan.Matrix(native.F32, 2, 1), plan.Matrix(native.F32, 1, 1)
+	return card.Run(func(s *native.Stream) error {
+		s.Alloc(&plan)
+		for _, value := range []float32{1, 10} {
+			s.SetFloats(x, []float32{value})
+			s.Replay(0, func() {
+				s.Convert(pair.Top(1), x)
+				s.Convert(pair.RowRange(1, 2), x)
+				s.ColumnSums(sum, pair)
+			})
+		}
+		got := make([]float32, 1)
+		if s.Floats(sum, got); got[0] != 22 {
+			return fmt.Errorf("wrong sum %v", got[0])
+		}
+		return nil
+	})
+}
+
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	const wrongValue = `\]\[\d+\] is `
 	for _, c := range []struct {
@@ -72,6 +95,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{"wait during capture", "algebra.cu", "const gd_zero_args& a) {", "const gd_zero_args& a) { wait(device);", "forward", recordGraph, "not permitted during capture"},
 		{"transposed operand", "matmul.cu", "a.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N", "a.transpose_b ? CUBLAS_OP_N : CUBLAS_OP_T", "forward", casesOf("matmul"), "shapes do not agree|" + wrongValue},
 		{"transposed tensor-core operand", "attention_tiles.cuh", "load_matrices_transposed(", "load_matrices(", "forward", casesOf("attention_forward"), wrongValue},
+		{"missing wait for a lane", "graph.cu", "if (waits[other] > 0)", "if (waits[other] < 0)", "reverse", addSideBySide, "wrong sum"},
 		{"missing wait for a stream", "memory.cu", "check(cudaStreamWaitEvent(compute, arrived_.get(), 0));", "", "forward", streamUploads, "wrong upload"},
 		{"pinned memory reused early", "memory.cu", "check(cudaEventSynchronize(consumed_[part_].get()));", "", "reverse", streamUploads, "wrong upload"},
 	} {
