@@ -2,6 +2,8 @@ package lexind
 
 import (
 	"context"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -109,4 +111,19 @@ func FuzzLexicon(f *testing.F) {
 			end = m.End
 		}
 	})
+}
+
+func TestALongLexiconReadsBackInOrder(t *testing.T) {
+	lexicon := make(Lexicon, 10_000)
+	for i := range lexicon {
+		lexicon[i] = Entry{"s" + strconv.Itoa(i), "t " + strconv.Itoa(i), float32(i-5000) / 777}
+	}
+	written := slices.Clone(lexicon)
+	written[3000].Target, written[9999].Target = "t\t3000", "t\n9999"
+	var text strings.Builder
+	require.NoError(t, written.WriteTSV(&text))
+	require.Equal(t, "t\t3000", written[3000].Target)
+	read, err := readText(t.Context(), text.String())
+	require.NoError(t, err)
+	require.Equal(t, lexicon, read)
 }

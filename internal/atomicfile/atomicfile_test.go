@@ -143,3 +143,14 @@ func TestWriteKeepsTheMode(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
 }
+
+func TestALargeWriteArrivesWhole(t *testing.T) {
+	path, contents := filepath.Join(t.TempDir(), "large"), strings.Repeat("0123456", 3<<20)
+	require.NoError(t, Write(path, func(w io.Writer) error {
+		_, err := w.Write([]byte(contents))
+		return err
+	}))
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Zero(t, strings.Compare(contents, string(stored)))
+}

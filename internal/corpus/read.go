@@ -126,7 +126,7 @@ func readAligned(sides [2]*text, yield func(source, target string) bool) error {
 		case ended && sides[0].line == 0:
 			return fault.Input("no sentence pairs: %s and %s are empty", sides[0].name, sides[1].name)
 		case ended || !yield(source, target):
-			return nil
+			return nil //nolint:nilerr // both sides have ended
 		}
 	}
 }

@@ -133,76 +133,52 @@ func (h *fastTextHeader) readMatrixHeader(in *input) error {
 }
 
 // averageWithNgrams streams the buckets' rows, which are often most of the file, and adds each to the words that use it.
+// A block is large and is taken word by word, so that a word's row is fetched from memory once for several of its n-grams.
 func (h *fastTextHeader) averageWithNgrams(in *input, v *Vectors) error {
-	uses, counts := h.bucketUses(v.Words)
-	blockRows := min(blockBytes/4/v.Dim, int(h.Buckets))
-	block, format := make([]float32, blockRows*v.Dim), littleFloat32s()
-	for next := 0; len(uses) > 0; {
-		first := int(uses[0] >> 32)
-		if err := in.skip((first - next) * 4 * v.Dim); err != nil {
+	left, end := h.bucketsOf(v.Words)
+	counts := make([]int32, len(left))
+	for word := range left {
+		counts[word] = int32(len(left[word]))
+	}
+	blockRows := min(4*blockBytes/4/v.Dim, end)
+	block := newStore(blockRows, v.Dim, true)
+	for first := 0; first < end; first += blockRows {
+		rows := min(blockRows, end-first)
+		block.data = block.data[:0]
+		if err := block.read(in, littleFloat32s(), rows*v.Dim); err != nil {
 			return err
 		}
-		n, _ := slices.BinarySearch(uses, uint64(first+blockRows)<<32)
-		next = int(uses[n-1]>>32) + 1
-		if err := format.read(in, block[:(next-first)*v.Dim]); err != nil {
-			return err
-		}
-		inParts(len(v.Words), runtime.GOMAXPROCS(0), func(_, from, to int) {
-			for _, use := range uses[:n] {
-				if word := int(uint32(use)); from <= word && word < to {
-					gonum.Implementation{}.Saxpy(v.Dim, 1, block[(int(use>>32)-first)*v.Dim:], 1, v.Row(word), 1)
+		inParts(len(left), runtime.GOMAXPROCS(0), func(_, from, to int) {
+			for word := from; word < to; word++ {
+				for ; len(left[word]) > 0 && int(left[word][0]) < first+rows; left[word] = left[word][1:] {
+					gonum.Implementation{}.Saxpy(v.Dim, 1, block.data[(int(left[word][0])-first)*v.Dim:], 1, v.Row(word), 1)
 				}
 			}
 		})
-		uses = uses[n:]
 	}
 	for word, count := range counts {
-		row, share := v.Row(word), 1/float32(1+count)
-		for j := range row {
-			row[j] *= share
-		}
+		gonum.Implementation{}.Sscal(v.Dim, 1/float32(1+count), v.Row(word), 1)
 	}
 	return nil
 }
 
-// bucketUses returns bucket<<32 | word for every n-gram of every word, sorted, and each word's number of n-grams.
-func (h *fastTextHeader) bucketUses(words []string) (uses []uint64, counts []int) {
-	counts = make([]int, len(words))
-	total := 0
-	for i, word := range words {
-		for range h.buckets(word) {
-			counts[i]++
+// bucketsOf lists the buckets of each word's n-grams in rising order. All are below end.
+func (h *fastTextHeader) bucketsOf(words []string) (buckets [][]uint32, end int) {
+	buckets = make([][]uint32, len(words))
+	inParts(len(words), runtime.GOMAXPROCS(0), func(_, from, to int) {
+		var found []uint32
+		for i := from; i < to; i++ {
+			found = slices.AppendSeq(found[:0], h.buckets(words[i]))
+			slices.Sort(found)
+			buckets[i] = slices.Clone(found)
 		}
-		total += counts[i]
+	})
+	for _, own := range buckets {
+		if len(own) > 0 {
+			end = max(end, int(own[len(own)-1])+1)
+		}
 	}
-	uses = make([]uint64, 0, total)
-	for i, word := range words {
-		for bucket := range h.buckets(word) {
-			uses = append(uses, uint64(bucket)<<32|uint64(i))
-		}
-	}
-	return sortByBucket(uses), counts
-}
-
-// sortByBucket is a radix sort by the upper halves, which keeps the order of the words.
-func sortByBucket(uses []uint64) []uint64 {
-	const digitBits = 11
-	sorted := make([]uint64, len(uses))
-	for shift := 32; shift < 64; shift += digitBits {
-		var starts [1<<digitBits + 1]int
-		for _, use := range uses {
-			starts[1+use>>shift%(1<<digitBits)]++
-		}
-		for i := range 1 << digitBits {
-			starts[i+1] += starts[i]
-		}
-		for _, use := range uses {
-			at := &starts[use>>shift%(1<<digitBits)]
-			sorted[*at], *at = use, *at+1
-		}
-		uses, sorted = sorted, uses
-	}
-	return uses
+	return buckets, end
 }
 
 // buckets yields the bucket of each run of MinN to MaxN characters in "<word>", except for a lone bracket.

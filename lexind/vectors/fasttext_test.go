@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,5 +109,26 @@ func TestBadFastTextModels(t *testing.T) {
 		require.ErrorIs(t, err, fault.ErrInput, message)
 		assert.Contains(t, err.Error(), message)
 		assert.Contains(t, err.Error(), path)
+	}
+}
+
+// Here too a row holds its bucket's number, and the n-grams are single letters, whose buckets lie in two blocks.
+func TestFastTextSumsAcrossBlocks(t *testing.T) {
+	const buckets, dim = 5003, 1024
+	words := []string{"abcdefghijklmnopqrstuvwxyz", "a", "zz", "quick"}
+	rows := make([]float32, len(words)*dim, (len(words)+buckets)*dim)
+	for bucket := range buckets {
+		rows = append(rows, slices.Repeat([]float32{float32(bucket)}, dim)...)
+	}
+	model := fastText(&vectors.Vectors{Words: words, Dim: dim})
+	model = overwrite(overwrite(model, bucketsAt, []int32{buckets, 1, 1}), len(model)-16, int64(len(rows)/dim)) + raw(binary.LittleEndian, rows)
+	got, err := vectors.Read(t.Context(), save(t, model), 0)
+	require.NoError(t, err)
+	for i, word := range words {
+		var sum uint32
+		for _, letter := range []byte(word) {
+			sum += (2166136261 ^ uint32(letter)) * 16777619 % buckets
+		}
+		assert.InDeltaSlice(t, slices.Repeat([]float32{float32(sum) / float32(1+len(word))}, dim), got.Row(i), 1e-3, word)
 	}
 }

@@ -164,22 +164,29 @@ def load(b: Bench, precision: str) -> Contest:
     """Load a `transformer`. For int8, godali rounds the weights as it reads them."""
     model = model_of(b, TRANSFORMER)
     weights, theirs = model / "model.safetensors", precision.replace("fp", "float")
+
+    def peer(stored: str) -> Result:
+        return b.python("translating.load", folder=exported(b, model, stored), precision=theirs)
+
+    peers: Entrants = {"CTranslate2": partial(peer, precision)}
+    if precision == "int8":
+        peers["CTranslate2, rounding too"] = partial(peer, "fp32")
     return Contest(
         1,
         RUN,
         {"API": lambda: reading(b.api("load-model", model=model, precision=precision), [weights])},
-        {"CTranslate2": lambda: b.python("translating.load", folder=exported(b, model, precision), precision=theirs)},
+        peers,
         lambda _: "",
     )
 
 
 def export(b: Bench) -> Contest:
-    """Read a `transformer` and write it in another format."""
-    model = model_of(b, TRANSFORMER)
+    """Read a `transformer` and write it in another format. Each side replaces what its last attempt wrote."""
+    model, out = model_of(b, TRANSFORMER), b.work / "scratch/exported"
     return Contest(
         megabytes(model / "model.safetensors"),
         "MB",
-        {"command": lambda: b.godali("export", model, "--format=ctranslate2", "--out=model")},
+        {"command": lambda: b.godali("export", model, "--format=ctranslate2", f"--out={out}")},
         {"safetensors, copying": lambda: b.python("files.copy_weights", path=model / "model.safetensors")},
         lambda _: "",
     )
