@@ -47,6 +47,9 @@ type MapOptions struct {
 	Refinements int // rounds, of Procrustes and Adversarial; 0 means DefaultRefinements
 	Attempts    int // without a seed; 0 means DefaultAttempts
 	RandomSeed  uint64
+	// Overwrite puts the mapped values in place of those given, which saves as much memory as they take.
+	// The two sets must not share theirs, and after an error they are not to be used.
+	Overwrite bool
 }
 
 // Check reports options that Map would refuse.
@@ -102,11 +105,11 @@ func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vector
 		if err != nil {
 			return err
 		}
-		m.W, m.Source = s.get(w), s.download(sources, p.apply(w, p.x))
+		m.W, m.Source = s.get(w), s.download(sources, p.apply(w, p.x), o.Overwrite)
 		if !targetW.Absent() {
 			m.TargetW, p.y = s.get(targetW), p.apply(targetW, p.y)
 		}
-		m.Target = s.download(targets, p.y)
+		m.Target = s.download(targets, p.y, o.Overwrite)
 		return nil
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package lexind
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/raw"
 	"github.com/godali/godali/lexind/vectors"
 )
 
@@ -76,6 +78,20 @@ func TestMapMatchesGonum(t *testing.T) {
 	mapped.Mul(x, w.T())
 	assert.InDeltaSlice(t, w.RawMatrix().Data, m.W, 1e-5)
 	assert.InDeltaSlice(t, mapped.RawMatrix().Data, m.Source.Data, 1e-5)
+}
+
+func TestOverwritingGivesTheSameMapping(t *testing.T) {
+	source, target, seed := rotatedPair(200, 8, 1)
+	clear(source.Row(7))
+	source.Row(7)[0] = float32(math.Copysign(0, -1))
+	o := MapOptions{Seed: seed, Refinements: NoRefinement}
+	want, err := Map(t.Context(), openDevice(t, 1), source, target, o)
+	require.NoError(t, err)
+	o.Overwrite = true
+	got, err := Map(t.Context(), openDevice(t, 1), source, target, o)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+	assert.Equal(t, raw.Bytes(want.Source.Data), raw.Bytes(source.Data))
 }
 
 func TestNormalisingLeavesOutZeroRows(t *testing.T) {

@@ -88,9 +88,14 @@ func (s *session) upload(sp space) native.Matrix {
 	return m
 }
 
-// download gives the space's words the vectors in m, and leaves the others 0.
-func (s *session) download(sp space, m native.Matrix) *vectors.Vectors {
-	v := &vectors.Vectors{Words: sp.Words, Dim: sp.Dim, Data: make([]float32, len(sp.Data))}
+// download gives the space's words the vectors in m, and leaves the others 0. It may use the space's own memory.
+func (s *session) download(sp space, m native.Matrix, overwrite bool) *vectors.Vectors {
+	v := &vectors.Vectors{Words: sp.Words, Dim: sp.Dim, Data: sp.Data}
+	if !overwrite {
+		v.Data = make([]float32, len(sp.Data))
+	} else if len(sp.rows) < len(sp.Words) {
+		clear(v.Data) // of negative zeros
+	}
 	sp.runs(v.Data, func(from, to int, run []float32) { s.Floats(m.RowRange(from, to), run) })
 	return v
 }

@@ -40,7 +40,7 @@ func newMap() *cobra.Command {
 		Example: "  godali map de.vec en.vec --seed-lexicon seed.tsv --out mapped\n  godali map de.vec en.vec --method self-learning --max-vocab 200000 --out unseeded",
 		Args:    cobra.ExactArgs(2),
 	}
-	var o lexind.MapOptions
+	o := lexind.MapOptions{Overwrite: true}
 	flags := cmd.Flags()
 	seedPath := flags.String("seed-lexicon", "", meaning("seed-lexicon", "(default: for procrustes the words that are spelled alike, else none)"))
 	flags.StringVar((*string)(&o.Method), "method", string(lexind.Procrustes), meaning("method", "procrustes, adversarial or self-learning"))
