@@ -14,6 +14,8 @@ from harness.peers.text import TOKEN, WORD, lines_of
 
 GRAM = 8
 PARAGRAPH = 200  # bytes above which a line is also split into sentences
+ABBREVIATION, END = r"(?:^|[\W_])(?:\p{L}|\p{Lu}\p{L}{1,2}|\d\d?)\.", r"""[.!?]+[)\]"'“”»«]*"""
+SENTENCE = rf"(?:{ABBREVIATION}|[^.!?]|{END}\s+\p{{Ll}}|\.\s*\d|{END}[\w,;:/-])+"
 
 
 def sentences(path: str, pattern: str = WORD) -> pl.LazyFrame:
@@ -24,10 +26,8 @@ def sentences(path: str, pattern: str = WORD) -> pl.LazyFrame:
 
 def paragraph_sentences(path: str) -> pl.LazyFrame:
     """Return the case-folded words of each sentence of the long lines, which are split nearly as godali does."""
-    text = pl.col("line").str.replace_all(r"\b(\p{L}|\p{Lu}\p{L}{1,2}|\d\d?)\.\s|\.\s+(\d)", "$1 $2")
-    text = text.str.replace_all(r"[.!?][\p{Pe}\p{Quotation_Mark}]*\s+([^\p{Ll}\p{Pe}\s.!?])", "\n$1")
     long = pl.scan_lines(path).filter(pl.col("line").str.len_bytes() > PARAGRAPH)
-    return long.select(word=text.str.split("\n").explode().str.to_lowercase().str.extract_all(WORD))
+    return long.select(word=pl.col("line").str.extract_all(SENTENCE).explode().str.to_lowercase().str.extract_all(WORD))
 
 
 def running(path: str) -> pl.LazyFrame:
