@@ -10,6 +10,7 @@ import (
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/metric"
 	"github.com/godali/godali/internal/ngram"
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/internal/wordcut"
 )
@@ -18,17 +19,20 @@ func readPairs(j *job) error {
 	return j.report(func() (any, error) { return sum(j.pairs(), func([2]string) int { return 1 }) })
 }
 
-func countTokens(text corpus.Lines, split func(string) iter.Seq[token.Token]) (int, error) {
-	return sum(text, func(line string) (n int) {
-		for t := range split(line) {
-			n += min(len(t.Text), 1)
+// tokenize shares the lines among threads, as the analyses do.
+func tokenize(j *job) error {
+	count := func(lines []string) (n int) {
+		for _, line := range lines {
+			for t := range token.Split(line) {
+				n += min(len(t.Text), 1)
+			}
 		}
 		return n
+	}
+	return j.report(func() (any, error) {
+		counts := parallel.Batches(j.ctx, j.lines(0), func(line string) int { return len(line) }, func() func([]string) int { return count })
+		return sum(counts, func(n int) int { return n })
 	})
-}
-
-func tokenize(j *job) error {
-	return j.report(func() (any, error) { return countTokens(j.lines(0), token.Split) })
 }
 
 func cutWords(j *job) error {
@@ -41,7 +45,12 @@ func cutWords(j *job) error {
 		if err != nil {
 			return nil, err
 		}
-		return countTokens(j.lines(0), cutter.Tokens)
+		return sum(j.lines(0), func(line string) (n int) {
+			for t := range cutter.Tokens(line) {
+				n += min(len(t.Text), 1)
+			}
+			return n
+		})
 	})
 }
 

@@ -122,6 +122,9 @@ func next(s string, i int) (start, end int) {
 			return i, end
 		}
 		c, size := classAt(s, i)
+		if c == symbol && (i+size == len(s) || s[i+size] < utf8.RuneSelf) { // no mark follows
+			return i, i + size
+		}
 		if c != space {
 			return i, tokenEnd(s, i+size, c)
 		}
