@@ -60,8 +60,8 @@ def repeated(attempt: Callable[[], T], seconds: float) -> list[T]:
     return results
 
 
-def fastest(work: Callable[[], Any]) -> Timed:
-    """Return the best time of some work, and its last value. Only the first call of a process repeats."""
+def fastest(work: Callable[[], Any], last: bool = True) -> Timed:
+    """Return the best time of some work, and its last value. No call repeats after one that is the `last` to."""
     value = None
 
     def attempt() -> Timing:
@@ -70,5 +70,7 @@ def fastest(work: Callable[[], Any]) -> Timed:
         value = work()
         return start.elapsed()
 
-    seconds, os.environ[PATIENCE] = patience(), "0"
+    seconds = patience()
+    if last:
+        os.environ[PATIENCE] = "0"
     return min(repeated(attempt, seconds)), value

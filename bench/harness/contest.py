@@ -27,6 +27,7 @@ class Result:
     peak_mb: float
     folder: Path  # that it ran in
     value: Any = None  # what a job returned
+    files: Timing = Timing(0, 0)  # that a peer spent on the files that a command reads and writes, outside its call
     note: str = ""
     ceiling: str = ""  # the name of the peak that bounds it
     work: float = 0  # in the operations or bytes of that peak

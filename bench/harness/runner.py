@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness import peaks
 from harness.bench import Bench
+from harness.clock import total
 from harness.contest import RUN, Contest, Failed, Missing, Result
 from harness.row import Row
 
@@ -88,7 +89,10 @@ class Runner:
         except (Missing, Failed) as error:
             record.problem = problem(error)
             return
-        timings = [result.process if bench.whole and not record.build else result.call, result.call]
+        timings = [
+            result.process if bench.whole and not record.build else total([result.call, result.files]),
+            result.call,
+        ]
         record.rates = [timing.rates(contest.amount) for timing in timings]
         record.unit, record.peak_mb, record.note, record.exact = (
             contest.unit,

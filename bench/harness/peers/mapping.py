@@ -6,14 +6,16 @@ A rotation w takes the rows of x to x @ w.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.clock import Timed, fastest
+from harness.clock import Timed, fastest, total
 from harness.peers.csls import K
+from harness.peers.files import durably
 from harness.peers.torch_csls import mutual
 
 REFINEMENT_WORDS, STARTING_WORDS, LEARNING_WORDS, ADVERSARY_WORDS = 15_000, 4000, 20_000, 5000
@@ -166,8 +168,11 @@ def unseeded(x: Tensor, y: Tensor, method: str, refinements: int) -> Tensor:
 
 
 def solve(paths: list[str], method: str, refinements: int) -> Timed:
-    """Map two spaces that are in memory, with any seed of a third path, and save src.npy and tgt.npy."""
-    source, target = (torch.from_numpy(np.load(path)) for path in paths[:2])
+    """Map two spaces, with any seed of a third path, and save src.npy and tgt.npy.
+
+    The time is that of the work in memory, and the value that of reading and writing the files.
+    """
+    reading, (source, target) = fastest(lambda: [torch.from_numpy(np.load(path)) for path in paths[:2]], False)
     seed = tuple(torch.from_numpy(np.loadtxt(paths[2], int)).T) if paths[2:] else None
 
     def work() -> list[Tensor]:
@@ -181,7 +186,9 @@ def solve(paths: list[str], method: str, refinements: int) -> Timed:
             w = self_learn(x, y, seed, 1)
         return [functional.normalize(m) for m in (whitened(x, y, w) if method == "self-learning" else (x @ w, y))]
 
-    timing, mapped = fastest(work)
-    for name, vectors in zip(("src.npy", "tgt.npy"), mapped, strict=True):
-        np.save(name, vectors.numpy())
-    return timing, None
+    def save() -> None:
+        for name, vectors in zip(("src.npy", "tgt.npy"), mapped, strict=True):
+            durably(name, partial(np.save, arr=vectors.numpy()))
+
+    timing, mapped = fastest(work, False)
+    return timing, total([reading, fastest(save)[0]])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from harness import corpora
 from harness.bench import KEEP_MEMORY, Bench, flags
+from harness.clock import Timing
 from harness.contest import RUN, Contest, Result
 from harness.row import row
 from harness.spaces import spaces
@@ -34,6 +35,10 @@ def mapping(b: Bench, method: str, words: int, dim: int, seeded: bool = True, re
         result = b.godali("map", source, target, "--format=npy", "--out=mapped", *flags(**settings), *b.placement)
         return replace(result, folder=result.folder / "mapped")
 
+    def peer() -> Result:
+        result = b.python("mapping.solve", KEEP_MEMORY, paths=paths, method=method, refinements=refinements)
+        return replace(result, files=Timing(*result.value))
+
     def judge(result: Result) -> str:
         return f"P@1 {b.ask('analyze', 'lexicon', result.folder, '--gold', lists / 'gold')['all']['p_at_1']:.1f}%"
 
@@ -41,11 +46,7 @@ def mapping(b: Bench, method: str, words: int, dim: int, seeded: bool = True, re
         1,
         RUN,
         {"command": command, "API": lambda: b.api("map", paths=paths, map=options)},
-        {
-            "PyTorch": lambda: b.python(
-                "mapping.solve", KEEP_MEMORY, paths=paths, method=method, refinements=refinements
-            )
-        },
+        {"PyTorch": peer},
         judge,
     )
 
