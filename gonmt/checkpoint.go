@@ -125,7 +125,7 @@ func (c *checkpoints) restore(ctx context.Context, s *native.Stream, t *trainer)
 		tensors, matrices := t.checkpointTensors(nil)
 		metadata, err := safetensors.Read(path, tensors)
 		var state checkpointState
-		if err == nil && (json.Unmarshal([]byte(metadata["godali"]), &state) != nil || !state.suits(t)) {
+		if unread := json.Unmarshal([]byte(metadata["godali"]), &state); err == nil && (unread != nil || !state.suits(t)) {
 			err = fmt.Errorf("%s is not a sound checkpoint of version %d", path, checkpointVersion)
 		}
 		if state.Version > checkpointVersion { // starting afresh would delete it

@@ -243,6 +243,7 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 			require.True(t, found)
 			newer := before + c.label + string(after[0]+1) + after[1:]
 			newer = strings.Replace(newer, `"crc32":"`, `"other":"`, 1) // a checkpoint's would now be wrong
+			newer = strings.Replace(newer, `"square":`, `"others":`, 1) // and it may have other tensors
 			require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
 			got := execute(t, storedSource, strings.Fields(c.command)...)
 			assert.Equal(t, exitBadInput, got.status)

@@ -16,15 +16,19 @@ import (
 
 // Read fills the data of tensors from the file at path, which must hold exactly those
 // names and shapes, and returns its metadata. A checksum, if the file has one, must match.
+// With the error for other tensors it still gives the metadata, unchecked, which may say why they differ.
 func Read(path string, tensors []Tensor) (map[string]string, error) {
-	f, err := openExactly(path, tensors)
+	f, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+	if err := f.checkCount(tensors); err != nil {
+		return f.metadata, err
+	}
 	for _, t := range tensors {
 		if err := f.Fill(t); err != nil {
-			return nil, err
+			return f.metadata, err
 		}
 	}
 	if err := f.verify(sumTensors(tensors)); err != nil {
@@ -33,14 +37,11 @@ func Read(path string, tensors []Tensor) (map[string]string, error) {
 	return f.metadata, nil
 }
 
-// openExactly opens a file that must hold as many tensors as are given.
-func openExactly(path string, tensors []Tensor) (*File, error) {
-	f, err := Open(path)
-	if err == nil && len(f.entries) != len(tensors) {
-		f.Close()
-		return nil, f.fail(fmt.Errorf("it has %d tensors, not %d", len(f.entries), len(tensors)))
+func (f *File) checkCount(tensors []Tensor) error {
+	if len(f.entries) != len(tensors) {
+		return f.fail(fmt.Errorf("it has %d tensors, not %d", len(f.entries), len(tensors)))
 	}
-	return f, err
+	return nil
 }
 
 // verify takes the checksum, if there is one, out of the metadata and checks it, given the tensors' part of it.

@@ -19,11 +19,14 @@ type run struct {
 // of whole rows that are valid only during the call. The tensors need no data. The checksum is checked last.
 func Stream(path string, tensors []Tensor, visit func(tensor, firstRow int, values []float32)) error {
 	const runValues, runsAhead = 64 << 10, 16 // a run stays in the cache
-	f, err := openExactly(path, tensors)
+	f, err := Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	if err := f.checkCount(tensors); err != nil {
+		return err
+	}
 	var sum uint32
 	tensor, row := 0, 0
 	next, stop := parallel.Ahead(runsAhead, func(r *run) bool {
