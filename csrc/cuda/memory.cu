@@ -3,12 +3,13 @@
 #include <cstring>
 #include <utility>
 
-#include "cuda/device.cuh"
+#include "cuda/kernel.cuh"
 
 namespace godali::cuda {
 namespace {
 
 constexpr int64_t kFirstScratchBytes = 4 << 20;
+constexpr int64_t kShortRowBytes = 256;
 constexpr size_t kMostFaults = 64;
 
 // Rows of bytes, `pitch` apart on the device and end to end on the host.
@@ -29,6 +30,11 @@ void copy_rows(char* to, int64_t to_pitch, const char* from, int64_t from_pitch,
   // A pitch has a limit that one long row may pass.
   check(rows == 1 ? cudaMemcpyAsync(to, from, bytes, kind, stream)
                   : cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, bytes, rows, kind, stream));
+}
+
+template <class T>
+__global__ void pack_kernel(gd_matrix from, T* to) {
+  for_runs<1>(from, [&](int64_t i, int64_t j, int) { to[i * from.cols + j] = row<T>(from, i)[j]; });
 }
 
 }  // namespace
@@ -170,7 +176,15 @@ void upload(gd_device& device, const gd_matrix& m, const void* host) {
 
 void download(gd_device& device, const gd_matrix& m, void* host) {
   if (m.rows > 0 && m.cols > 0) {
-    const Rows from(m);
+    Rows from(m);
+    if (from.count > 1 && from.bytes < kShortRowBytes) {  // the bus would take them one by one
+      char* packed = device.lane().scratch.reserve(from.count * from.bytes);
+      with_type(m, [&](auto t) {
+        using T = decltype(t);
+        launch(device, pack_kernel<T>, runs_grid<1>(m), m, reinterpret_cast<T*>(packed));
+      });
+      from = Rows({reinterpret_cast<uintptr_t>(packed), m.rows, m.cols, m.cols, m.dtype});
+    }
     copy_rows(static_cast<char*>(host), from.bytes, from.data, from.pitch, from.bytes, from.count,
               cudaMemcpyDeviceToHost, device.stream());
   }
