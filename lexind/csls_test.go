@@ -71,10 +71,11 @@ func ranked(scores []float64) []int {
 // bruteForce is CSLS from its definition, in float64.
 func bruteForce(x, y space, o CSLSOptions) (lexicon Lexicon) {
 	cosines := func(x, y space) (all [][]float64, means []float64) {
+		xs, ys := widen(x.Data), widen(y.Data)
 		for _, i := range x.rows {
 			var row []float64
 			for _, j := range y.rows {
-				a, b := widen(x.Row(i)), widen(y.Row(j))
+				a, b := xs[i*x.Dim:][:x.Dim], ys[j*y.Dim:][:y.Dim]
 				row = append(row, floats.Dot(a, b)/(floats.Norm(a, 2)*floats.Norm(b, 2)))
 			}
 			nearest := slices.Sorted(slices.Values(row))[max(len(row)-o.K, 0):]
@@ -148,6 +149,13 @@ func TestCSLSMatchesBruteForce(t *testing.T) {
 
 // Where scores may be too close to order, each word's choice must score within 5e-6 of the best there is.
 func TestCSLSIsExactOnHardVectors(t *testing.T) {
+	for _, dim := range []int{67, 131} { // the screen has its own way for long vectors
+		checkHardVectors(t, dim)
+	}
+}
+
+func checkHardVectors(t *testing.T, dim int) {
+	t.Helper()
 	dev, random := openDevice(t, 2), rand.New(rand.NewPCG(1, 2))
 	for name, change := range map[string]func(i, j int, x float32) float32{
 		"uncentred":       func(_, j int, x float32) float32 { return float32(20*(j%3)) + x },
@@ -155,20 +163,21 @@ func TestCSLSIsExactOnHardVectors(t *testing.T) {
 		"near-duplicates": func(i, j int, x float32) float32 { return float32(math.Sin(float64((i%7+1)*j))) + x/300 },
 		"one large axis":  func(_, j int, x float32) float32 { return x * float32(1+200*(1-min(j, 1))) },
 		"hubs":            func(i, _ int, x float32) float32 { return 0.4 + x*float32(i%10)/9 },
+		"full lengths":    func(i, j int, x float32) float32 { return float32((1-i%2*2)*(1-j/16%2*2)) + x/50 },
 	} {
-		source, target := randomVectors(1, "s", 60, 67), randomVectors(2, "t", 500, 67)
+		source, target := randomVectors(1, "s", 60, dim), randomVectors(2, "t", 300, dim)
 		for _, v := range []*vectors.Vectors{source, target} {
 			for at, x := range v.Data {
 				v.Data[at] = change(at/v.Dim, at%v.Dim, x)
 			}
 		}
-		all := bruteForce(spaceOf(source), spaceOf(target), CSLSOptions{K: 10, Top: 500, Direction: Forward})
+		all := bruteForce(spaceOf(source), spaceOf(target), CSLSOptions{K: 10, Top: 300, Direction: Forward})
 		exact, best := map[[2]string]float32{}, map[string]float32{}
 		for _, e := range all {
 			exact[[2]string{e.Source, e.Target}] = e.Score + 4
 			best[e.Source], best[e.Target] = max(best[e.Source], e.Score+4), max(best[e.Target], e.Score+4)
 		}
-		for direction, words := range map[Direction]int{Forward: 60, Backward: 500} {
+		for direction, words := range map[Direction]int{Forward: 60, Backward: 300} {
 			got, err := CSLS(t.Context(), dev, source, target, CSLSOptions{Direction: direction})
 			require.NoError(t, err)
 			require.Len(t, got, words)

@@ -12,6 +12,7 @@ constexpr int64_t kMostTileRows = 32 * kScreenRows;
 constexpr int64_t kTileElements = 120'000;  // of x, which stay in the L2 cache as floats and bytes
 constexpr int64_t kPartElements = 1 << 20;  // of y, which stay in the L3 cache while the tiles pass
 constexpr int kBatch = 512;                 // pairs that are multiplied before any is offered
+static_assert(kBatch >= kMostTileRows);
 
 template <class W>
 float dot(const float* x, const float* y, int d) {
@@ -78,9 +79,26 @@ struct Party {
     return score + 0x1p-18f >= screen.need[i] + screen.margin[i];
   }
 
-  void set_bar(int64_t i) const {
-    screen.need[i] =
-        block.scores.data ? row(block.scores, i)[block.scores.cols - 1] - screen.margin[i] : INFINITY;
+  float last(int64_t i) const { return row(block.scores, i)[block.scores.cols - 1]; }
+  void raise_bar(int64_t i) const { screen.need[i] = std::max(screen.need[i], last(i) - screen.margin[i]); }
+
+  // Asks for what a pair with vector i will need.
+  void want(int64_t i, Lines& lines) const {
+    lines.add(row(block.vectors, i), 4 * block.vectors.cols);
+    if (!block.scores.data) return;
+    lines.add(row(block.scores, i), 4 * block.scores.cols);
+    lines.add(row(block.ids, i), 4 * block.ids.cols);
+  }
+
+  // Sets the screen's needs and gives. It returns the length of the lists if most are unfilled, or else 0.
+  int begin() const {
+    int64_t unfilled = 0;
+    for (int64_t i = 0; i < rows(); i++) {
+      screen.need[i] = block.scores.data ? last(i) - screen.margin[i] : INFINITY;
+      screen.give[i] = penalty(i) - screen.margin[i];
+      unfilled += screen.need[i] == -INFINITY;
+    }
+    return 2 * unfilled > rows() ? block.scores.cols : 0;
   }
 };
 
@@ -102,35 +120,27 @@ void offer_all(const Party* parties, const Pair* pairs, int count) {
       chosen[n] = p, n += own.may_enter(pairs[p].rows[side], score(pairs[p]));
     }
     for (int c = 0; c < n; c++) {
-      __builtin_prefetch(row(own.block.scores, pairs[chosen[c]].rows[side]));
-      __builtin_prefetch(row(own.block.ids, pairs[chosen[c]].rows[side]));
-    }
-    for (int c = 0; c < n; c++) {
       const Pair& p = pairs[chosen[c]];
       const int64_t i = p.rows[side];
       insert(W{}, row(own.block.scores, i), row<int32_t>(own.block.ids, i), own.block.scores.cols, score(p),
              other.block.first_id + p.rows[1 - side]);
     }
-    for (int c = 0; c < n; c++) own.set_bar(pairs[chosen[c]].rows[side]);
+    for (int c = 0; c < n; c++) own.raise_bar(pairs[chosen[c]].rows[side]);
   }
 }
 
-// Lets up to kMostTileRows vectors of x, from i on, meet kScreenCols of y, from j on.
+// What passed when some vectors of x met kScreenCols of y, from j on.
+struct Strip {
+  int64_t j = 0;
+  uint64_t passed[kMostTileRows];
+  int busy[kMostTileRows], busy_rows = 0;  // the rows with any
+};
+
+// Multiplies the pairs that passed, and offers them. The strip's rows start at i.
 template <class W>
-void meet(const Screen& screen, const Party* parties, int64_t i, int64_t rows, int64_t j) {
+void rescore(const Party* parties, int64_t i, Strip& strip) {
   const gd_matrix &x = parties[0].block.vectors, &y = parties[1].block.vectors;
-  uint64_t passed[kMostTileRows], columns = 0;
-  screen.run(i, round_up(rows, kScreenRows), j, passed);
-  const uint64_t real = ~uint64_t{0} >> (kScreenCols - std::min(kScreenCols, y.rows - j));
-  int busy[kMostTileRows], busy_rows = 0;
-  for (int r = 0; r < rows; r++) {
-    columns |= passed[r] &= real;
-    busy[busy_rows] = r, busy_rows += passed[r] != 0;
-  }
-  for (; columns; columns &= columns - 1) {
-    const float* vector = row(y, j + __builtin_ctzll(columns));
-    for (int64_t e = 0; e < y.cols; e += 16) __builtin_prefetch(vector + e, 0, 2);
-  }
+  auto& [j, passed, busy, busy_rows] = strip;
   // Each turn takes one pair from each row that has any left, so that no loop's length is a surprise.
   while (busy_rows > 0) {
     Pair pairs[kBatch];
@@ -150,6 +160,29 @@ void meet(const Screen& screen, const Party* parties, int64_t i, int64_t rows, i
   }
 }
 
+// Lets up to kMostTileRows vectors of x, from i on, meet those of y from `left` to `right`. A strip is
+// rescored only after the next is screened, which gives its vectors and lists time to arrive from memory.
+template <class W>
+void meet(const Screen& screen, const Party* parties, int64_t i, int64_t rows, int64_t left, int64_t right) {
+  Strip strips[2], *now = strips, *before = strips + 1;
+  Lines wanted;
+  for (int64_t j = left; j < right; j += kScreenCols, std::swap(now, before)) {
+    wanted.add(screen.y.bytes + (j + kScreenCols) * screen.depth, kScreenCols * screen.depth);
+    screen.run(i, round_up(rows, kScreenRows), j, now->passed, wanted);
+    rescore<W>(parties, i, *before);
+    const uint64_t real = ~uint64_t{0} >> (kScreenCols - std::min(kScreenCols, right - j));
+    uint64_t columns = 0;
+    int busy_rows = 0;
+    for (int r = 0; r < rows; r++) {
+      columns |= now->passed[r] &= real;
+      now->busy[busy_rows] = r, busy_rows += now->passed[r] != 0;
+    }
+    now->j = j, now->busy_rows = busy_rows, wanted.count = 0;
+    for (; columns; columns &= columns - 1) parties[1].want(j + __builtin_ctzll(columns), wanted);
+  }
+  rescore<W>(parties, i, *before);
+}
+
 }  // namespace
 
 void neighbours(gd_device& device, const gd_neighbours_args& a) {
@@ -157,12 +190,7 @@ void neighbours(gd_device& device, const gd_neighbours_args& a) {
   if (m == 0 || n == 0) return;
   const Screen screen(device, a.x.vectors, a.y.vectors);
   const Party parties[2] = {{a.x, screen.x}, {a.y, screen.y}};
-  for (const Party& party : parties) {
-    for (int64_t i = 0; i < party.rows(); i++) {
-      party.set_bar(i);
-      party.screen.give[i] = party.penalty(i) - party.screen.margin[i];
-    }
-  }
+  screen.raise_needs(device, parties[0].begin(), parties[1].begin());
   // Both sides are cut into as many parts. In a round each part of x meets another of y, so that no two
   // threads touch one list. A list does not depend on the order in which it meets its candidates.
   const int64_t parts = round_up(ceil_div(n * d, kPartElements), device.threads);
@@ -173,12 +201,11 @@ void neighbours(gd_device& device, const gd_neighbours_args& a) {
     parallel_for(device, parts, [&](int64_t part, auto worker) {
       const int64_t bottom = std::min(m, (part + 1) * height), left = (part + round) % parts * width;
       for (int64_t i = part * height, rows; i < bottom; i += rows) {
-        // The lists of y may be empty at first, and would let a whole tile pass.
+        // The lists of y may have no bar at first, and would let a whole tile pass.
         rows =
             round > 0 ? tile : std::clamp(round_up((i - part * height) / 2, kScreenRows), kScreenRows, tile);
-        for (int64_t j = left; j < std::min(n, left + width); j += kScreenCols) {
-          meet<decltype(worker)>(screen, parties, i, std::min(rows, bottom - i), j);
-        }
+        meet<decltype(worker)>(screen, parties, i, std::min(rows, bottom - i), left,
+                               std::min(n, left + width));
       }
     });
   }
