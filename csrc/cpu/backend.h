@@ -7,11 +7,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 
-#include "common/scalar.h"
+#include "common/operands.h"
 #include "godali.h"
 
 namespace godali::cpu {
@@ -53,42 +52,13 @@ namespace godali::cpu {
 GD_OPERATORS(GD_DECLARE)
 #undef GD_DECLARE
 
-inline void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
-
-constexpr int64_t ceil_div(int64_t n, int64_t d) { return (n + d - 1) / d; }
-constexpr int64_t round_up(int64_t n, int64_t d) { return ceil_div(n, d) * d; }
 constexpr int64_t element_bytes(const gd_matrix& m) { return m.dtype == GD_BF16 ? 2 : 4; }
-
-template <class T = float>
-GD_INLINE T* row(const gd_matrix& m, int64_t i) {
-  return reinterpret_cast<T*>(m.data) + i * m.stride;
-}
-
-// Row i of an I32 or F32 matrix whose rows are the struct R.
-template <class R>
-GD_INLINE R& record(const gd_matrix& m, int64_t i) {
-  return *reinterpret_cast<R*>(row<int32_t>(m, i));
-}
 
 // Span s, which must lie within its queries and keys.
 inline gd_span checked_span(const gd_matrix& spans, int64_t s, const gd_matrix& q, const gd_matrix& k) {
   const gd_span span = record<gd_span>(spans, s);
-  require(std::min({span.query_start, span.queries, span.key_start, span.keys}) >= 0 &&
-              span.queries <= q.rows - span.query_start && span.keys <= k.rows - span.key_start,
-          "a span is outside its matrices");
+  require(!is_outside(span, q, k), kSpanOutside);
   return span;
-}
-
-// Calls f with a value of m's element type, float or bf16.
-template <class F>
-void with_type(const gd_matrix& m, F f) {
-  if (m.dtype == GD_BF16) {
-    f(bf16{});
-  } else {
-    f(float{});
-  }
 }
 
 // What a task knows of the thread that runs it.

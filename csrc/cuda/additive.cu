@@ -2,6 +2,7 @@
 // scores all the keys, and then takes its own stripes of the columns. Its warps share the keys.
 #include "common/activation.h"
 #include "cuda/kernel.cuh"
+#include "cuda/spans.cuh"
 
 namespace godali::cuda {
 namespace {
@@ -10,26 +11,9 @@ constexpr int kStripe = kWarp * 4;
 constexpr int kEnoughBlocks = 256;
 constexpr int kMostParts = 64;  // blocks that share a span's queries
 
-struct SpanFaults {
-  Fault outside, too_long;
-};
-
-SpanFaults span_faults(gd_device& device) {
-  return {fault(device, "a span is outside its matrices"), fault(device, "a span is longer than promised")};
-}
-
-// The block's span; one without queries if it is bad.
-__device__ __forceinline__ gd_span own_span(const gd_additive_forward_args& a, const SpanFaults& faults) {
-  gd_span span = record<gd_span>(a.spans, blockIdx.x);
-  if ((span.query_start | span.queries | span.key_start | span.keys) < 0 ||
-      span.queries > a.q.rows - span.query_start || span.keys > a.k.rows - span.key_start) {
-    faults.outside.raise();
-    span.queries = 0;
-  } else if (span.keys > a.weights.cols) {
-    faults.too_long.raise();
-    span.queries = 0;
-  }
-  return span;
+__device__ __forceinline__ gd_span own_span(const gd_additive_forward_args& a, const SpanCheck& checked) {
+  const gd_span span = record<gd_span>(a.spans, blockIdx.x);
+  return checked(span, a.q, a.k, span.keys > a.weights.cols);
 }
 
 // Sets sums[j], for each key j, to the sum of term(j, x) over the runs x of a row that is `width` wide.
@@ -77,9 +61,9 @@ __device__ __forceinline__ Run<4> across_warps(const Run<4>& own) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) forward_kernel(gd_additive_forward_args a, SpanFaults faults) {
+__global__ void __launch_bounds__(kThreads) forward_kernel(gd_additive_forward_args a, SpanCheck checked) {
   __shared__ float scores[GD_MOST_ADDITIVE_KEYS];
-  const gd_span span = own_span(a, faults);
+  const gd_span span = own_span(a, checked);
   const int width = a.q.cols, d = a.v.cols;
   for (int query = blockIdx.z; query < span.queries; query += gridDim.z) {
     const int64_t i = span.query_start + query;
@@ -115,10 +99,10 @@ __global__ void __launch_bounds__(kThreads) forward_kernel(gd_additive_forward_a
 
 template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
-    backward_kernel(gd_additive_backward_args a, SpanFaults faults) {
+    backward_kernel(gd_additive_backward_args a, SpanCheck checked) {
   __shared__ float d_weights[GD_MOST_ADDITIVE_KEYS];
   const gd_additive_forward_args& f = a.forward;
-  const gd_span span = own_span(f, faults);
+  const gd_span span = own_span(f, checked);
   const int width = f.q.cols, d = f.v.cols;
   for (int query = 0; query < span.queries; query++) {
     const int64_t i = span.query_start + query;
@@ -179,7 +163,7 @@ void additive_forward(gd_device& device, const gd_additive_forward_args& a) {
   with_type(a.q, [&](auto t) {
     launch(device, forward_kernel<decltype(t)>,
            {dim3(a.spans.rows, sharers(a, a.spans.rows * parts), parts), dim3(kThreads)}, a,
-           span_faults(device));
+           SpanCheck(device));
   });
 }
 
@@ -188,7 +172,7 @@ void additive_backward(gd_device& device, const gd_additive_backward_args& a) {
   if (spans == 0) return;
   with_type(a.dq, [&](auto t) {
     launch(device, backward_kernel<decltype(t)>, {dim3(spans, sharers(a.forward, spans)), dim3(kThreads)}, a,
-           span_faults(device));
+           SpanCheck(device));
   });
 }
 

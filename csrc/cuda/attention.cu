@@ -1,6 +1,7 @@
 // Attention over packed sentences, as in FlashAttention: scores live in registers, a tile at a time.
 // A block has one head of one sentence to itself, so no sum is shared between blocks.
 #include "cuda/attention_tiles.cuh"
+#include "cuda/spans.cuh"
 
 namespace godali::cuda {
 namespace {
@@ -9,26 +10,16 @@ namespace {
 template <class T, int W>
 constexpr int kLeastBlocks = sizeof(T) == 2 && W == 64 ? 6 : 4;
 
-struct SpanFaults {
-  Fault outside, too_long;
-};
-
 // The block's sentence and head. A bad span is reported and counts as empty.
 template <class T>
 class Head {
  public:
-  __device__ __forceinline__ Head(const gd_attention_forward_args& a, SpanFaults faults)
+  __device__ __forceinline__ Head(const gd_attention_forward_args& a, SpanCheck checked)
       : span_(record<gd_span>(a.spans, blockIdx.x / a.heads)),
         head_(blockIdx.x % a.heads),
         width_(static_cast<int>(a.q.cols) / a.heads),
         causal_(a.causal) {
-    const bool outside = (span_.query_start | span_.queries | span_.key_start | span_.keys) < 0 ||
-                         span_.queries > a.q.rows - span_.query_start ||
-                         span_.keys > a.k.rows - span_.key_start;
-    const bool too_long = greater(span_.queries, span_.keys) > a.longest;
-    if (outside) faults.outside.raise();
-    if (too_long && !outside) faults.too_long.raise();
-    if (outside || too_long) span_ = {};
+    span_ = checked(span_, a.q, a.k, greater(span_.queries, span_.keys) > a.longest);
   }
 
   __device__ int queries() const { return span_.queries; }
@@ -83,9 +74,9 @@ struct RunningSoftmax {
 
 template <class T, int W>
 __global__ void __launch_bounds__(kTileThreads, (kLeastBlocks<T, W>))
-    forward_kernel(gd_attention_forward_args a, SpanFaults faults) {
+    forward_kernel(gd_attention_forward_args a, SpanCheck checked) {
   auto& tiles = *static_cast<ForwardTiles<T, W>*>(dynamic_shared());
-  const Head<T> head(a, faults);
+  const Head<T> head(a, checked);
   const float scale = head.scale();
   for (int query = 0; query < head.queries(); query += kTileRows) {
     const bool busy = query + warp_row() < head.queries();
@@ -135,8 +126,8 @@ struct BackwardTiles {
 template <class T, int W>
 class Backward {
  public:
-  __device__ __forceinline__ Backward(const gd_attention_backward_args& a, SpanFaults faults)
-      : a_(a), head_(a.forward, faults), tiles_(*static_cast<BackwardTiles<T, W>*>(dynamic_shared())) {}
+  __device__ __forceinline__ Backward(const gd_attention_backward_args& a, SpanCheck checked)
+      : a_(a), head_(a.forward, checked), tiles_(*static_cast<BackwardTiles<T, W>*>(dynamic_shared())) {}
 
   __device__ __forceinline__ void sweep_queries() {
     for (int query = 0; query < head_.queries(); query += kTileRows) {
@@ -231,14 +222,10 @@ class Backward {
 
 template <class T, int W>
 __global__ void __launch_bounds__(kTileThreads, (kLeastBlocks<T, W>))
-    backward_kernel(gd_attention_backward_args a, SpanFaults faults) {
-  Backward<T, W> backward(a, faults);
+    backward_kernel(gd_attention_backward_args a, SpanCheck checked) {
+  Backward<T, W> backward(a, checked);
   backward.sweep_queries();
   backward.sweep_keys();
-}
-
-SpanFaults span_faults(gd_device& device) {
-  return {fault(device, "a span is outside its matrices"), fault(device, "a span is longer than promised")};
 }
 
 // Calls f with a value of the working type, and the width of a tile as a constant.
@@ -263,7 +250,7 @@ void attention_forward(gd_device& device, const gd_attention_forward_args& a) {
   with_tiles(a, [&](auto t, auto width) {
     using T = decltype(t);
     constexpr int W = decltype(width)::value;
-    launch(device, forward_kernel<T, W>, heads_grid(a, sizeof(ForwardTiles<T, W>)), a, span_faults(device));
+    launch(device, forward_kernel<T, W>, heads_grid(a, sizeof(ForwardTiles<T, W>)), a, SpanCheck(device));
   });
 }
 
@@ -272,7 +259,7 @@ void attention_backward(gd_device& device, const gd_attention_backward_args& a) 
     using T = decltype(t);
     constexpr int W = decltype(width)::value;
     launch(device, backward_kernel<T, W>, heads_grid(a.forward, sizeof(BackwardTiles<T, W>)), a,
-           span_faults(device));
+           SpanCheck(device));
   });
 }
 

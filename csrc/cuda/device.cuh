@@ -7,24 +7,16 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "common/scalar.h"
+#include "common/operands.h"
 #include "godali.h"
 
 namespace godali::cuda {
 
-inline void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
-
 // Throws unless the call succeeded.
 void check(cudaError_t);
-
-GD_INLINE constexpr int64_t ceil_div(int64_t n, int64_t d) { return (n + d - 1) / d; }
-GD_INLINE constexpr int64_t round_up(int64_t n, int64_t d) { return ceil_div(n, d) * d; }
 
 constexpr int32_t kF16 = -1;  // a type of matrix that only working memory has
 constexpr int64_t element_bytes(int32_t dtype) { return dtype == GD_BF16 || dtype == kF16 ? 2 : 4; }
@@ -174,16 +166,6 @@ auto in_scratch(gd_device& device, const F& plan) {
 
 inline gd_matrix scratch_matrix(gd_device& device, int32_t dtype, int64_t rows, int64_t cols) {
   return in_scratch(device, [&](Layout& layout) { return layout.matrix(dtype, rows, cols); });
-}
-
-// Calls f with a value of m's element type, float or bf16.
-template <class F>
-void with_type(const gd_matrix& m, F f) {
-  if (m.dtype == GD_BF16) {
-    f(bf16{});
-  } else {
-    f(float{});
-  }
 }
 
 // The dynamic shared memory that every card from sm_80 on gives a block, beside a little that is static.

@@ -24,17 +24,6 @@ GD_INLINE T greater(T a, T b) {
 
 GD_INLINE bool within(int64_t index, int64_t count) { return index >= 0 && index < count; }
 
-template <class T = float>
-GD_INLINE T* row(const gd_matrix& m, int64_t i) {
-  return reinterpret_cast<T*>(m.data) + i * m.stride;
-}
-
-// Row i of an I32 or F32 matrix whose rows are the struct R.
-template <class R>
-GD_INLINE R& record(const gd_matrix& m, int64_t i) {
-  return *reinterpret_cast<R*>(row<int32_t>(m, i));
-}
-
 // N neighbouring elements of a row, 4 or 8, that start at a multiple of N.
 template <int N>
 struct Run {
