@@ -104,10 +104,15 @@ func TestOtherModelsFollowTheCPU(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := training(t, 400)
+			o.Train = first(4, o.Train) // one batch, so that its graph is replayed
 			o.Dev, o.Recipe.Shape, o.Recipe.BatchSentences, o.Recipe.StopOn = first(2, o.Train), shape, 4, gonmt.ByBLEU
 			_, want, wantLoss := train(t, openCPU(t), o)
 			require.Less(t, wantLoss, want.Validations[0].Loss-0.1, "the run is too short to learn anything")
-			_, got, loss := train(t, openCard(t, original(t), "reverse"), o)
+			graphs := countGraphs(t)
+			card := openCard(t, original(t), "reverse")
+			ofTheCheck := graphs()
+			_, got, loss := train(t, card, o)
+			assert.GreaterOrEqual(t, graphs()-ofTheCheck, 2*(got.Steps-1))
 			assert.InEpsilon(t, wantLoss, loss, 1e-4)
 			assert.Equal(t, want.Validations[1].BLEU, got.Validations[1].BLEU)
 		})

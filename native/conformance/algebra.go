@@ -62,6 +62,31 @@ func columnSumsCases() {
 	}
 	eachShape(add)
 	add("hidden", realistic, batchRows, hiddenWidth)
+	register("column_sums", "side_by_side", quick, sumsSideBySide)
+}
+
+// sumsSideBySide fills every lane of a graph with a sum that needs working memory, and then adds those up.
+func sumsSideBySide(p *problem) {
+	const parts, m, n = native.Lanes + 1, 260, 5
+	zero := func(int, int) float64 { return 0 }
+	x := p.given("x", p.t, parts*m, n, func(int, int) float64 { return float64(p.random.IntN(9)) }) // whose sums are exact
+	partial, sums := p.updated(p.given("partial", native.F32, parts, n, zero)), p.updated(p.given("sums", native.F32, 1, n, zero))
+	p.run = func(s *native.Stream) {
+		for i := range parts {
+			s.ColumnSums(partial.matrix().RowRange(i, i+1), x.matrix().RowRange(i*m, (i+1)*m))
+		}
+		s.ColumnSums(sums.matrix(), partial.matrix())
+	}
+	p.reference = func() {
+		partial.each(partial.expectAnything)
+		for j := range n {
+			var sum float64
+			for i := range parts * m {
+				sum += x.at(i, j)
+			}
+			sums.expectExactly(0, j, sum)
+		}
+	}
 }
 
 // eachShape adds the shapes that try an operator which treats all elements alike.
