@@ -194,7 +194,9 @@ func (r *run) withOwnTag(ctx context.Context, model artifact) (artifact, error) 
 func (r *run) translateLines(ctx context.Context, model artifact, lines corpus.Lines, count int64, o gonmt.TranslateOptions, w io.Writer, report *Stage) error {
 	report.Precision = "fp32"
 	if info := r.dev.Info(); info.Fastest == native.BF16 && engine.NeuralModel(model.path) {
-		report.Precision = info.Products
+		if report.Precision = info.Products; info.Products == "int15" { // which only training uses
+			report.Precision = "bf16"
+		}
 	}
 	m, err := engine.Load(r.dev, engine.LoadOptions{}, model.path)
 	if err != nil {

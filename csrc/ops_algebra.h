@@ -13,6 +13,7 @@ enum { GD_IDENTITY = 0, GD_RELU = 1 };
 // c must not overlap a or b. Where c is BF16, a back end may round the bias to BF16 first.
 // Where a device's `products` are "int16", a BF16 element is first rounded to 1 / 32,000 of the length of its
 // run of 256 along k; a run longer than 1e19 then gives NaN, and one shorter than 1e-17 loses precision.
+// "int15" is the same with 16,000, but leaves the products with what set_constant has packed in bf16.
 typedef struct gd_matmul_args {
   gd_matrix a, b;          // T
   gd_matrix c;             // m x n, T or F32

@@ -34,7 +34,7 @@ type Info struct {
 	// FreeMemory is what other programs had left of it when the device was opened.
 	FreeMemory int64 `json:"-"`
 	// Products says how BF16 matrices are multiplied: "bf16" on units made for it,
-	// "int16" on integer units, or "" if they cannot be.
+	// "int16" or "int15" on integer units, or "" if they cannot be.
 	Products string `json:"products"`
 	// Fastest is the working type that multiplies fastest here, BF16 or F32.
 	Fastest Type `json:"-"`

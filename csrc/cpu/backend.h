@@ -13,6 +13,9 @@
 #include "common/operands.h"
 #include "godali.h"
 
+// A loop of up to 8 turns that is unrolled, so that the arrays that it indexes can stay in registers.
+#define GD_EACH(name, count) _Pragma("GCC unroll 8") for (int name = 0; name < (count); name++)
+
 namespace godali::cpu {
 
 enum class Isa { kBaseline, kAvx2, kAvx512 };
@@ -39,7 +42,8 @@ struct Products;  // the state of matmul
 struct gd_device {
   int threads = 1;
   godali::cpu::Isa isa = godali::cpu::Isa::kBaseline;
-  bool vnni = false;  // whether kAvx512 has 8-bit dot products
+  bool vnni = false;   // whether kAvx512 has 8-bit dot products
+  bool folds = false;  // whether it adds integers on other units than it multiplies them, as AMD's do
   std::string error;
   godali::cpu::Scratch scratch;  // for the operator that is running
   std::shared_ptr<godali::cpu::Products> products;

@@ -121,24 +121,26 @@ void open_products(gd_device& device, gd_device_info& info) {
   if (has(dnnl::cpu_isa::avx2)) device.isa = Isa::kAvx2;
   if (has(dnnl::cpu_isa::avx512_core)) device.isa = Isa::kAvx512;
   device.vnni = has(dnnl::cpu_isa::avx512_core_vnni);
+  device.folds = device.vnni && __builtin_cpu_is("amd");
   device.products->has_bf16 = has(dnnl::cpu_isa::avx512_core_bf16);
   if (device.isa != Isa::kBaseline && !has(dnnl::cpu_isa::avx512_core_amx)) {
-    device.products->own_bf16 = device.products->has_bf16 ? &kBf16Kernel : &kInt16Kernel;
+    device.products->own_bf16 = !device.products->has_bf16 ? &kInt16Kernel
+                                : device.folds             ? &kFoldedKernel
+                                                           : &kBf16Kernel;
   }
   if (device.isa != Isa::kBaseline) {
     Products& p = *device.products;
     p.f32_weights = device.isa == Isa::kAvx512 ? &kF32Avx512 : &kF32Avx2;
     p.int8_weights = has(dnnl::cpu_isa::avx512_core_vnni) ? &kInt8Vnni : &kInt8Avx2;
-    if (p.own_bf16 == &kBf16Kernel) p.bf16_weights = &kBf16Avx512;
+    if (p.own_bf16 && p.has_bf16) p.bf16_weights = &kBf16Avx512;
   }
 #endif
   const dnnl::version_t* version = dnnl::version();
   snprintf(info.library, sizeof info.library, "oneDNN %d.%d.%d", version->major, version->minor,
            version->patch);
-  snprintf(info.products, sizeof info.products, "%s",
-           device.products->has_bf16      ? "bf16"
-           : device.isa == Isa::kBaseline ? ""
-                                          : "int16");
+  const char* kind = device.isa == Isa::kBaseline ? "" : "int16";
+  if (device.products->has_bf16) kind = device.folds ? "int15" : "bf16";
+  snprintf(info.products, sizeof info.products, "%s", kind);
   // 512-bit fp32 is ahead of 256-bit int16.
   info.prefer_bf16 = device.products->has_bf16 || device.isa == Isa::kAvx2;
 }

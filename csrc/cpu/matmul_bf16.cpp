@@ -1,10 +1,16 @@
-// bf16 products on AVX-512. vdpbf16ps multiplies 16 pairs of B by one pair of A and adds them to 16 sums.
+// bf16 products on AVX-512, in two ways.
+//
+// vdpbf16ps multiplies 16 pairs of B by one pair of A and adds them to 16 sums. vpdpwssd does the same for
+// the integers of matmul_int16.cpp, and those allow Winograd's (a0 + b1) (a1 + b0) = a0 b0 + a1 b1 + a0 a1 +
+// b0 b1, which trades a product for two additions. Where these have units of their own, folding the first two
+// pairs of every four in that way is a third faster. Runs are scaled to 16,000, so that the additions stay
+// within 16 bits.
 #include "panels.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl,avx512bf16,fma")
+#pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl,avx512bf16,avx512vnni,fma")
 
 namespace godali::cpu {
 namespace {
@@ -51,23 +57,96 @@ GD_INLINE void multiply(const Step& s, int first, const CacheLine*& ahead) {
   for (int x = 0; x < Rows * Panels; x++) sums[x / Panels * 4 + x % Panels] = c[x / Panels][x % Panels];
 }
 
+typedef uint32_t Ints __attribute__((vector_size(64), may_alias));
+
+// In assembly because, given the intrinsic, the compiler copies the sums.
+GD_INLINE Ints add_products(Ints sums, Ints a, Ints b) {
+  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
+GD_INLINE Ints add_shorts(Ints a, Ints b) { return (Ints)_mm512_add_epi16((__m512i)a, (__m512i)b); }
+GD_INLINE Ints broadcast(int32_t x) { return (Ints)_mm512_set1_epi32(x); }
+
+// Turns a gathered panel into integers. A lane with a NaN or an infinity gets such a scale, and passes it on.
+void quantise(Panel& panel, int64_t pairs) {
+  Ints* lines = reinterpret_cast<Ints*>(panel.pairs);
+  __m512 squares[8] = {};
+  for (int64_t p = 0; p < pairs; p += 8) {
+    GD_EACH(u, 8) squares[u] = _mm512_dpbf16_ps(squares[u], (__m512bh)lines[p + u], (__m512bh)lines[p + u]);
+  }
+  __m512 sum = _mm512_set1_ps(1e-34f);  // stands in for squares that were too small for a float
+  GD_EACH(u, 8) sum += squares[u];
+  const __m512 factor = 16000.f / _mm512_maskz_sqrt_ps(0xffff, sum), shift = _mm512_set1_ps(kRoundingShift);
+  _mm512_store_ps(panel.scale, 1.f / factor);
+  Ints folded = {};
+  for (int64_t p = 0; p < pairs; p += 4) {
+    GD_EACH(u, 4) {
+      const Ints first = (Ints)_mm512_fmadd_ps((__m512)(lines[p + u] << 16), factor, shift);
+      const Ints second = (Ints)_mm512_fmadd_ps((__m512)(lines[p + u] & 0xffff0000), factor, shift);
+      lines[p + u] = (first & 0xffff) | second << 16;
+    }
+    folded = add_products(folded, lines[p], lines[p + 1]);
+  }
+  *reinterpret_cast<Ints*>(panel.start) = -folded;
+}
+
+// `multiply` for four lanes of integers.
+template <int Panels>
+GD_INLINE void multiply_folded(const Step& s, int first, const CacheLine*& ahead) {
+  Ints c[4][Panels];
+  GD_EACH(i, 4)
+  GD_EACH(v, Panels) c[i][v] =
+      *reinterpret_cast<const Ints*>(s.b[v * s.runs].start) + broadcast(s.a->start[first + i]);
+  const int32_t* a = reinterpret_cast<const int32_t*>(s.a->pairs) + first;
+  const int32_t* end = a + s.pairs * kLanes;
+  const Ints* b[Panels];
+  GD_EACH(v, Panels) b[v] = reinterpret_cast<const Ints*>(s.b[v * s.runs].pairs);
+  do {
+    __builtin_prefetch(ahead++, 0, 2);
+    GD_EACH(i, 4) {
+      const Ints a0 = broadcast(a[i]), a1 = broadcast(a[kLanes + i]);
+      GD_EACH(v, Panels) c[i][v] = add_products(c[i][v], add_shorts(a0, b[v][1]), add_shorts(a1, b[v][0]));
+    }
+    GD_EACH(u, 2) GD_EACH(i, 4) GD_EACH(v, Panels) {
+      c[i][v] = add_products(c[i][v], broadcast(a[(2 + u) * kLanes + i]), b[v][2 + u]);
+    }
+    GD_EACH(v, Panels) b[v] += 4;
+    a += 4 * kLanes;
+  } while (a < end);
+  __m512* sums = reinterpret_cast<__m512*>(s.sums + first * kWidth);
+  GD_EACH(i, 4) GD_EACH(v, Panels) {
+    const __m512 product = __builtin_convertvector((__v16si)c[i][v], __m512) * s.a->scale[first + i];
+    const __m512 before = _mm512_maskz_load_ps(s.start ? 0 : 0xffff, sums + 4 * i + v);
+    sums[4 * i + v] = _mm512_fmadd_ps(product, _mm512_load_ps(s.b[v * s.runs].scale), before);
+  }
+}
+
 // What to fetch meanwhile: the next run of B, and a little at a time of A and of the tile that is finished
 // next.
 struct Fetches {
   const CacheLine* b;
   Lookahead a, tile[2];
-  GD_INLINE void advance() { a.fetch(12), tile[0].fetch(22), tile[1].fetch(22); }
+  // One of so many parts of a panel's share.
+  GD_INLINE void advance(int parts) {
+    a.fetch(36 / parts), tile[0].fetch(66 / parts), tile[1].fetch(66 / parts);
+  }
 };
 
-template <int Panels>
-__attribute__((noinline)) void multiply_panel(const Step& s, int64_t rows, Fetches& fetches) {
+template <bool Folded, int Panels>
+__attribute__((noinline)) void multiply_panel(const Step& step, int64_t rows, Fetches& fetches) {
+  const Step s = step;
   const CacheLine* ahead = fetches.b;
-  fetches.advance();
-  multiply<5, Panels>(s, 0, ahead);
-  fetches.advance();
-  if (rows > 5) multiply<5, Panels>(s, 5, ahead);
-  fetches.advance();
-  if (rows > 10) multiply<6, Panels>(s, 10, ahead);
+  if constexpr (Folded) {
+    for (int first = 0; first < rows; first += 4)
+      fetches.advance(4), multiply_folded<Panels>(s, first, ahead);
+  } else {
+    fetches.advance(3);
+    multiply<5, Panels>(s, 0, ahead);
+    fetches.advance(3);
+    if (rows > 5) multiply<5, Panels>(s, 5, ahead);
+    fetches.advance(3);
+    if (rows > 10) multiply<6, Panels>(s, 10, ahead);
+  }
 }
 
 Lookahead tile_of(const gd_matrix& m, int64_t i, int64_t rows, int64_t j) {
@@ -91,9 +170,11 @@ void finish_rows(const gd_matmul_args args, int64_t i, int64_t rows, int64_t j, 
   }
 }
 
+template <bool Folded>
 void multiply_block(const gd_matmul_args& args, const Block& block) {
-  constexpr decltype(&multiply_panel<1>) kByPanels[] = {multiply_panel<1>, multiply_panel<2>,
-                                                        multiply_panel<3>, multiply_panel<4>};
+  constexpr decltype(&multiply_panel<Folded, 1>) kByPanels[] = {
+      multiply_panel<Folded, 1>, multiply_panel<Folded, 2>, multiply_panel<Folded, 3>,
+      multiply_panel<Folded, 4>};
   const int64_t runs = block.runs;
   const gd_matrix& other = args.gate.data || args.addend.data == args.c.data ? args.gate : args.addend;
   Fetches fetches{nullptr, block.next, {}};
@@ -122,7 +203,8 @@ void multiply_block(const gd_matmul_args& args, const Block& block) {
 
 }  // namespace
 
-const PanelKernel kBf16Kernel{nullptr, multiply_block};
+const PanelKernel kBf16Kernel{nullptr, multiply_block<false>};
+const PanelKernel kFoldedKernel{quantise, multiply_block<true>};
 
 }  // namespace godali::cpu
 

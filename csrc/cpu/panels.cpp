@@ -43,36 +43,29 @@ GD_INLINE void transpose_pairs(const uint16_t* const* rows, int64_t k, uint16_t*
   }
 }
 
-// Each of these two copies `pairs` pairs of 16 lanes into a panel.
+// Each of these two copies `pairs` pairs of lanes [lane, end) into every runs()-th panel.
 
-void gather_rows(const Operand& x, int64_t lane, int64_t k, int64_t pairs, Panel& panel) {
-  const uint16_t* rows[kLanes];
-  for (int64_t l = 0; l < kLanes; l++) rows[l] = x.at(std::min(lane + l, x.lanes() - 1), k);
-  for (int64_t p = 0; p < pairs; p += 8) {
-    for (int64_t l = 0; l < kLanes; l += 8) transpose_pairs(rows + l, 2 * p, panel.pairs[p][l]);
+void gather_rows(const Operand& x, int64_t lane, int64_t end, int64_t k, int64_t pairs, Panel* to) {
+  for (; lane < end; lane += kLanes, to += x.runs()) {
+    const uint16_t* rows[kLanes];
+    for (int64_t l = 0; l < kLanes; l++) rows[l] = x.at(std::min(lane + l, end - 1), k);
+    for (int64_t p = 0; p < pairs; p += 8) {
+      for (int64_t l = 0; l < kLanes; l += 8) transpose_pairs(rows + l, 2 * p, to->pairs[p][l]);
+    }
   }
 }
 
-void gather_columns(const Operand& x, int64_t lane, int64_t k, int64_t pairs, Panel& panel) {
-  const int64_t stride = x.m.stride;
+// Only whole panels. Rows are read from end to end, since so many of them would not stay in the L1 cache.
+void gather_columns(const Operand& x, int64_t lane, int64_t end, int64_t k, int64_t pairs, Panel* to) {
+  const int64_t stride = x.m.stride, runs = x.runs(), panels = (end - lane) / kLanes;
   const uint16_t* from = x.at(lane, k);
   for (int64_t p = 0; p < pairs; p++, from += 2 * stride) {
-    const __m256i even = _mm256_permute4x64_epi64(load(from), 0xd8);
-    const __m256i odd = _mm256_permute4x64_epi64(load(from + stride), 0xd8);
-    store(panel.pairs[p][0], _mm256_unpacklo_epi16(even, odd));
-    store(panel.pairs[p][8], _mm256_unpackhi_epi16(even, odd));
-  }
-}
-
-// Copies one run of 16 lanes into a panel. Lanes past the operand's last hold anything.
-void gather(const Operand& x, int64_t lane, int64_t run, Panel& panel) {
-  const int64_t lanes = std::min(kLanes, x.lanes() - lane), k = run * kDepth;
-  const int64_t depth = std::min(kDepth, x.depth() - k);
-  const int64_t whole = x.lanes_are_rows ? depth / 16 * 8 : lanes == kLanes ? depth / 2 : 0;
-  (x.lanes_are_rows ? gather_rows : gather_columns)(x, lane, k, whole, panel);
-  memset(panel.pairs + whole, 0, (run_pairs(x.depth(), run) - whole) * sizeof panel.pairs[0]);
-  for (int64_t l = 0; l < lanes; l++) {
-    for (int64_t d = 2 * whole; d < depth; d++) panel.pairs[d / 2][l][d % 2] = *x.at(lane + l, k + d);
+    for (int64_t n = 0; n < panels; n++) {
+      const __m256i even = _mm256_permute4x64_epi64(load(from + n * kLanes), 0xd8);
+      const __m256i odd = _mm256_permute4x64_epi64(load(from + n * kLanes + stride), 0xd8);
+      store(to[n * runs].pairs[p][0], _mm256_unpacklo_epi16(even, odd));
+      store(to[n * runs].pairs[p][8], _mm256_unpackhi_epi16(even, odd));
+    }
   }
 }
 
@@ -83,12 +76,19 @@ Lookahead region(const Operand& x, int64_t lane, int64_t end, int64_t k, int64_t
   return {from, depth, 2 * (end - lane), 2 * x.m.stride};
 }
 
-// Packs one run of up to `lanes` lanes, from `lane` on.
+// Packs one run of up to `lanes` lanes, from `lane` on. Lanes past the operand's last hold anything.
 void pack(const PanelKernel& kernel, const Operand& x, int64_t lane, int64_t lanes, int64_t run, Panel* to) {
-  const int64_t end = std::min(x.lanes(), lane + lanes);
-  for (to += run; lane < end; lane += kLanes, to += x.runs()) {
-    gather(x, lane, run, *to);
-    if (kernel.encode) kernel.encode(*to, run_pairs(x.depth(), run));
+  const int64_t end = std::min(x.lanes(), lane + lanes), k = run * kDepth;
+  const int64_t depth = std::min(kDepth, x.depth() - k), pairs = run_pairs(x.depth(), run);
+  const int64_t gathered = x.lanes_are_rows ? depth / 16 * 8 : depth / 2;
+  (x.lanes_are_rows ? gather_rows : gather_columns)(x, lane, end, k, gathered, to += run);
+  for (; lane < end; lane += kLanes, to += x.runs()) {
+    const int64_t own = std::min(kLanes, end - lane), done = x.lanes_are_rows || own == kLanes ? gathered : 0;
+    memset(to->pairs + done, 0, (pairs - done) * sizeof to->pairs[0]);
+    for (int64_t l = 0; l < own; l++) {
+      for (int64_t d = 2 * done; d < depth; d++) to->pairs[d / 2][l][d % 2] = *x.at(lane + l, k + d);
+    }
+    if (kernel.encode) kernel.encode(*to, pairs);
   }
 }
 
@@ -100,6 +100,22 @@ void pack_whole(const gd_device& device, const PanelKernel& kernel, const Operan
     const int64_t k = task / groups * kDepth;
     region(x, lane, std::min(x.lanes(), lane + kGroup), k, std::min(kDepth, x.depth() - k)).fetch(INT64_MAX);
     pack(kernel, x, lane, kGroup, task / groups, to + lane / kLanes * x.runs());
+  });
+}
+
+// Whether c is a matrix's product with its own transpose, and no more.
+bool is_symmetric(const gd_matmul_args& x) {
+  return x.a.data == x.b.data && x.a.rows == x.b.rows && x.a.cols == x.b.cols && x.a.stride == x.b.stride &&
+         !x.transpose_a != !x.transpose_b && !x.addend.data && !x.bias.data && !x.gate.data;
+}
+
+// Copies columns [left, right) of some rows of c across the diagonal.
+void mirror(const gd_matrix c, int64_t top, int64_t rows, int64_t left, int64_t right) {
+  with_type(c, [&](auto t) {
+    using T = decltype(t);
+    for (int64_t j = left; j < right; j++) {
+      for (int64_t i = top; i < top + rows; i++) row<T>(c, j)[i] = row<T>(c, i)[j];
+    }
   });
 }
 
@@ -136,6 +152,7 @@ void matmul_panels(gd_device& device, const gd_matmul_args& args, const PanelKer
   const int64_t parts = std::max(down >= wanted ? 1 : round_up(wanted / down, 2),
                                  std::min(ceil_div(b_lines, kCachedLines), n / kLeastWidth));
   const int64_t width = round_up(ceil_div(n, parts), 4 * kLanes);
+  const bool symmetric = is_symmetric(args);
   const int64_t tasks = down * ceil_div(n, width);
   // A thread claims its next task early, so that the kernel can fetch that part of A, unless the others could
   // then idle.
@@ -145,13 +162,29 @@ void matmul_panels(gd_device& device, const gd_matmul_args& args, const PanelKer
     Panel* panels = reinterpret_cast<Panel*>(sums + kSumLines);
     for (int64_t task = claimed++; task < tasks;) {
       const int64_t i = task % down * height, j = task / down * width;
-      const bool early = claimed + 2 * (device.threads - 1) < tasks;
+      const bool early = !symmetric && claimed + 2 * (device.threads - 1) < tasks;
       const int64_t next = early ? claimed++ : tasks, next_i = next % down * height;
-      for (int64_t run = 0; run < runs; run++) pack(kernel, a, i, height, run, panels);
-      kernel.multiply(
-          args, {panels, packed + j / kLanes * runs, a.depth(), runs, i, std::min(height, m - i), j,
-                 std::min(width, n - j), reinterpret_cast<float*>(sums),
-                 next < tasks ? region(a, next_i, std::min(m, next_i + height), 0, a.depth()) : Lookahead{}});
+      const int64_t rows = std::min(height, m - i), right = std::min(n, j + width);
+      if (symmetric) {  // B's panels serve for A, and the squares below the diagonal are copied
+        const int64_t diagonal = i / kBlockRows * kBlockRows, left = std::max(j, diagonal);
+        kernel.multiply(args, {packed + i / kLanes * runs,
+                               packed + left / kLanes * runs,
+                               a.depth(),
+                               runs,
+                               i,
+                               rows,
+                               left,
+                               right - left,
+                               reinterpret_cast<float*>(sums),
+                               {}});
+        mirror(args.c, i, rows, std::max(j, diagonal + kBlockRows), right);
+      } else {
+        for (int64_t run = 0; run < runs; run++) pack(kernel, a, i, height, run, panels);
+        kernel.multiply(args, {panels, packed + j / kLanes * runs, a.depth(), runs, i, rows, j, right - j,
+                               reinterpret_cast<float*>(sums),
+                               next < tasks ? region(a, next_i, std::min(m, next_i + height), 0, a.depth())
+                                            : Lookahead{}});
+      }
       task = early ? next : claimed++;
     }
   });

@@ -13,6 +13,7 @@ constexpr int64_t kBlockRows = 64;  // rows of A that share one pass over B
 
 struct alignas(64) Panel {
   float scale[kLanes];                    // where a kernel encodes the elements
+  int32_t start[kLanes];                  // where it folds them: what takes the extra products off a sum
   uint16_t pairs[kDepth / 2][kLanes][2];  // neighbours along k lie together, as the instructions want them
 };
 
@@ -50,8 +51,9 @@ struct PanelKernel {
   void (*multiply)(const gd_matmul_args&, const Block&);
 };
 
-extern const PanelKernel kInt16Kernel;  // for AVX2
-extern const PanelKernel kBf16Kernel;   // for AVX-512 with bf16
+extern const PanelKernel kInt16Kernel;   // for AVX2
+extern const PanelKernel kBf16Kernel;    // for AVX-512 with bf16
+extern const PanelKernel kFoldedKernel;  // for those of them that add integers beside multiplying
 
 void matmul_panels(gd_device&, const gd_matmul_args&, const PanelKernel&, Constants<std::vector<CacheLine>>&);
 

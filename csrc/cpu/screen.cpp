@@ -11,7 +11,6 @@ namespace {
 #ifdef __x86_64__
 #define GD_VNNI __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma")))
 #define GD_AVX2 __attribute__((target("avx2,fma")))
-#define GD_EACH(name, count) _Pragma("GCC unroll 8") for (int name = 0; name < (count); name++)
 
 constexpr int64_t kWordStep = 4 * kScreenCols;  // bytes from one word of a vector of y to the next
 

@@ -6,12 +6,9 @@
 namespace godali::cpu {
 namespace {
 
-Scheme scheme_for(const gd_device& device, [[maybe_unused]] int64_t d) {
+Scheme scheme_for(const gd_device& device, int64_t d) {
   if (device.isa == Isa::kBaseline) return Scheme::kNone;
-#ifdef __x86_64__
-  // Folding lets more pairs pass, which long vectors repay. Intel's processors add where they multiply.
-  if (device.vnni && d >= 128 && __builtin_cpu_is("amd")) return Scheme::kFolded;
-#endif
+  if (device.folds && d >= 128) return Scheme::kFolded;  // more pairs pass, which only long vectors repay
   return device.vnni ? Scheme::kPlain : Scheme::kShort;
 }
 

@@ -50,6 +50,9 @@ func matmulCases() {
 	add("layer_no_bias", 0, product{m: 21, k: 32, n: 48, relu: true})
 	add("layer_gradient", quick, product{m: 48, k: 21, n: 32, ta: true, wide: true, accumulate: true})
 	add("gram", 0, product{m: 19, k: 45, n: 19, tb: true, gram: true})
+	add("gram_of_rows", 0, product{m: 150, k: 270, n: 150, tb: true, gram: true})
+	add("gram_of_columns", 0, product{m: 133, k: 40, n: 133, ta: true, gram: true, wide: true, alpha: 0.7})
+	add("two_large_elements", 0, product{m: 5, k: 16, n: 5, a: peaks(0, 2), b: peaks(2, 0)})
 	add("gradient_by_input", 0, product{m: 9, k: 21, n: 17, gate: true, gradient: true})
 	add("gradient_by_weights", 0, product{m: 9, k: 21, n: 17, ta: true, wide: true, accumulate: true, gradient: true})
 	for _, e := range []struct {
@@ -87,6 +90,11 @@ func matmulCases() {
 	add("logits_gradient", realistic, product{m: logitRows, k: vocabulary, n: modelWidth})
 	add("decoding_logits", realistic, product{m: beamRows, k: modelWidth, n: vocabulary, tb: true, wide: true, constant: true})
 	setConstantCases()
+}
+
+// peaks gives one place nearly all of a vector's length, and another most of the rest.
+func peaks(first, second int) func(lane, k int, x float64) float64 {
+	return func(_, k int, x float64) float64 { return map[int]float64{first: 1, second: 0.25}[k] + x/256 }
 }
 
 // setConstantCases check, and time, a product with the constant.
@@ -254,17 +262,20 @@ func (c product) build(p *problem) {
 	}
 	p.reference = func() {
 		alpha, beta := float64(cmp.Or(c.alpha, 1)), float64(cmp.Or(c.beta, 1))
-		integers := p.t == native.BF16 && p.device.Products == "int16"
+		var levels float64
+		if p.t == native.BF16 {
+			levels = map[string]float64{"int16": 32_000, "int15": 16_000}[p.device.Products]
+		}
 		if c.set {
 			b.each(b.expectAnything)
 		}
 		rows := make([]vector, c.m)
 		for i := range rows {
-			rows[i] = c.vector(aRow(i), integers)
+			rows[i] = c.vector(aRow(i), levels)
 		}
 		every := int(p.flops/5e7) | 1 // a large product is checked along diagonals
 		for j := range c.n {
-			column := c.vector(bColumn(j), integers)
+			column := c.vector(bColumn(j), levels)
 			for i, row := range rows {
 				if (i+j)%every != 0 {
 					out.expectAnything(i, j)
@@ -291,20 +302,20 @@ func (c product) build(p *problem) {
 	}
 }
 
-// A vector is a row of A or a column of B. A device that multiplies as int16 rounds each run
-// of 256 elements to multiples of 1/32,000 of the run's length, taken to be at least 1e-17.
+// A vector is a row of A or a column of B. A device that multiplies integers rounds each run
+// of 256 elements to multiples of 1/levels of the run's length, taken to be at least 1e-17.
 type vector struct {
 	values     []float64
 	off, total []float64       // by runs: how far that moves an element, and the sum of the elements' sizes
 	ties       map[int]float64 // by how much single elements may differ
 }
 
-func newVector(values []float64, integers bool) vector {
+func newVector(values []float64, levels float64) vector {
 	v := vector{values: values}
-	for from := 0; integers && from < len(values); from += 256 {
+	for from := 0; levels > 0 && from < len(values); from += 256 {
 		run := values[from:min(from+256, len(values))]
 		squares, total := dot(run, run)+1e-34, 0.0
-		off := math.Sqrt(squares) / 64000
+		off := math.Sqrt(squares) / (2 * levels)
 		for _, x := range run {
 			total += math.Abs(x) + off
 		}
@@ -315,9 +326,9 @@ func newVector(values []float64, integers bool) vector {
 
 // vector is a row or column as the product sees it. In int8, an element within
 // fp32's error of a tie may round either way.
-func (c product) vector(values []float64, integers bool) vector {
+func (c product) vector(values []float64, levels float64) vector {
 	if !c.int8s {
-		return newVector(values, integers)
+		return newVector(values, levels)
 	}
 	unit := 1e-30
 	for _, x := range values {

@@ -134,7 +134,7 @@ func TestTranslationKernelsIgnoreTheThreadCount(t *testing.T) {
 	one, five := open(t, 1), open(t, 5)
 	promised := operators(t, "ops_algebra.h", "ops_model.h", "ops_optimiser.h")
 	for _, c := range Cases(one.Info()) {
-		library := c.products && (c.Type != native.BF16 || one.Info().Products != "int16") // oneDNN promises nothing
+		library := c.products && (c.Type != native.BF16 || !strings.HasPrefix(one.Info().Products, "int")) // oneDNN promises nothing
 		if c.Realistic == *realisticSize && !library && slices.Contains(promised, c.Operator) {
 			equal := slices.EqualFunc(results(t, c, one), results(t, c, five), func(a, b []float64) bool { return slices.EqualFunc(a, b, same) })
 			assert.True(t, equal, "%v", c)
