@@ -71,39 +71,61 @@ func (l Lexicon) appendRows(text []byte) []byte {
 // A header row is left out, and a spreadsheet's quoting and decimal commas are undone.
 // Spelling and order are kept. Lines that give no pair are skipped with a warning, and no pair at all is an error.
 func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error]) (Lexicon, error) {
-	const hint = "a line needs a source and a target, with a tab between them if either is a phrase"
-	const sampleLines, sampleLineBytes, partEntries = 100, 4096, 4096
+	const partEntries = 4096
 	var lexicon Lexicon
 	var earlier []Lexicon // as the collector would read each copy of one that grew
-	var number, skipped, firstSkipped int
+	for e, err := range Entries(ctx, name, lines) {
+		if err != nil {
+			return nil, err
+		}
+		if len(lexicon) == partEntries {
+			earlier, lexicon = append(earlier, lexicon), make(Lexicon, 0, partEntries)
+		}
+		lexicon = append(lexicon, e)
+	}
+	return slices.Concat(append(earlier, lexicon)...), nil
+}
+
+// Entries is [ReadLexicon] as a stream. An error is its last element, and may be about the whole file.
+func Entries(ctx context.Context, name string, lines iter.Seq2[string, error]) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if err := readEntries(ctx, name, lines, yield); err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+func readEntries(ctx context.Context, name string, lines iter.Seq2[string, error], yield func(Entry, error) bool) error {
+	const hint = "a line needs a source and a target, with a tab between them if either is a phrase"
+	const sampleLines, sampleLineBytes = 100, 4096
+	var number, entries, skipped, firstSkipped int
 	var previous string
 	var previousTabbed bool
 	var sample []string // of the first lines, without their scores
 	for line, err := range lines {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		number++
 		if line == "" || line[0]-'!' > '~'-'!' && strings.TrimSpace(line) == "" {
 			continue
 		}
 		if number == 1 && strings.Count(line, "\r") > 1 {
-			return nil, fault.Input("%s:1: its lines end in CR alone; save it with LF or CRLF line ends", name)
+			return fault.Input("%s:1: its lines end in CR alone; save it with LF or CRLF line ends", name)
 		}
 		tab := strings.IndexByte(line, '\t')
 		tabbed := tab >= 0
 		if tabbed != previousTabbed && corpus.BreaksCell(previous, line) {
-			return nil, fault.Input("%s:%d: %s", name, number-1, corpus.BrokenCellHint)
+			return fault.Input("%s:%d: %s", name, number-1, corpus.BrokenCellHint)
 		}
 		e, scored, ok := parseEntry(line, tab)
 		switch {
 		case ok && previous == "" && tabbed && !scored && corpus.IsHeader(e.Source, e.Target):
 			progress.Warnf(ctx, "%s:%d: %q and %q are taken for a header, and not for a pair", name, number, e.Source, e.Target)
 		case ok:
-			if len(lexicon) == partEntries {
-				earlier, lexicon = append(earlier, lexicon), make(Lexicon, 0, partEntries)
+			if entries++; !yield(e, nil) {
+				return nil
 			}
-			lexicon = append(lexicon, e)
 		default:
 			if skipped++; skipped == 1 {
 				firstSkipped = number
@@ -118,15 +140,15 @@ func ReadLexicon(ctx context.Context, name string, lines iter.Seq2[string, error
 	}
 	switch csv := corpus.CSVHint(sample); {
 	case csv != "":
-		return nil, fault.Input("%s: %s", name, csv)
-	case len(lexicon) == 0 && skipped == 0:
-		return nil, fault.Input("%s is empty: %s", name, hint)
-	case len(lexicon) == 0:
-		return nil, fault.Input("%s:%d: no line gives a pair: %s", name, firstSkipped, hint)
+		return fault.Input("%s: %s", name, csv)
+	case entries == 0 && skipped == 0:
+		return fault.Input("%s is empty: %s", name, hint)
+	case entries == 0:
+		return fault.Input("%s:%d: no line gives a pair: %s", name, firstSkipped, hint)
 	case skipped > 0:
 		progress.Warnf(ctx, "%s:%d: %d line(s), from this one on, are skipped: %s", name, firstSkipped, skipped, hint)
 	}
-	return slices.Concat(append(earlier, lexicon)...), nil
+	return nil
 }
 
 // parseEntry takes a line and the place of its first tab, or -1.

@@ -8,7 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godali/godali/internal/analysis"
+	"github.com/godali/godali/internal/corpus"
+	"github.com/godali/godali/internal/seq"
 	"github.com/godali/godali/internal/wordcut"
+	"github.com/godali/godali/lexind"
 )
 
 func newAnalyzeCoverage() *cobra.Command {
@@ -172,11 +175,12 @@ func newAnalyzeLexiconOverlap() *cobra.Command {
 	}
 	text := addText(cmd)
 	reference := cmd.Flags().String("gold", "", meaning("gold", "only its pairs are counted"))
-	return runAnalysis(cmd, func(ctx context.Context, paths []string) (_ any, _ []grid, err error) {
-		var lexicons [3][][2]string
+	return runAnalysis(cmd, func(ctx context.Context, paths []string) (any, []grid, error) {
+		var lexicons [3]corpus.Pairs
 		for i, path := range []string{paths[0], paths[1], *reference} {
-			if lexicons[i], err = readWordPairs(ctx, *text, path); err != nil {
-				return nil, nil, err
+			if path != "" {
+				entries := lexind.Entries(ctx, path, corpus.ReadLines(ctx, *text, path))
+				lexicons[i] = seq.Map(entries, func(e lexind.Entry) [2]string { return [2]string{e.Source, e.Target} })
 			}
 		}
 		o, err := analysis.CompareLexicons(ctx, lexicons[0], lexicons[1], lexicons[2])

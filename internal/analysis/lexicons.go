@@ -2,11 +2,14 @@ package analysis
 
 import (
 	"context"
-	"hash/maphash"
 	"runtime"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/intmap"
 	"github.com/godali/godali/internal/parallel"
+	"github.com/godali/godali/internal/token"
 )
 
 // LexiconOverlap sorts pairs of words by which of two lexicons hold them (table 10).
@@ -20,26 +23,38 @@ type LexiconOverlap struct {
 // The lexicons that hold a pair.
 const inFirst, inSecond, inReference = 1, 2, 4
 
+// A shard holds, for each lexicon, the hashes of its pairs that start with one byte. They are few enough to be compared in the cache.
+type shard struct {
+	hashes [3][]uint64
+	counts [2 * inReference]int64 // of the distinct ones, by the lexicons that hold them
+}
+
 // CompareLexicons sorts the distinct, case-folded pairs of reference or, if that is nil, those of either lexicon.
-func CompareLexicons(ctx context.Context, first, second, reference [][2]string) (LexiconOverlap, error) {
-	lexicons := [3][][2]string{first, second, reference}
-	var hashes [3][]uint64
-	for i, lexicon := range lexicons {
-		hashes[i] = make([]uint64, len(lexicon))
-		parallel.Chunks(ctx, len(lexicon), func(from, to int) {
-			for row := from; row < to; row++ {
-				hashes[i][row] = maphash.Comparable(wordSeed, foldPair(lexicon[row]))
+// It keeps only a 64-bit hash of each.
+func CompareLexicons(ctx context.Context, first, second, reference corpus.Pairs) (LexiconOverlap, error) {
+	var shards [256]shard
+	for i, lexicon := range []corpus.Pairs{first, second, reference} {
+		if lexicon == nil {
+			continue
+		}
+		err := eachBatch(ctx, "comparing lexicons", lexicon, pairBytes, func() func([][2]string) []uint64 { return hashFolded }, func(hashes []uint64) error {
+			for _, hash := range hashes {
+				shards[hash>>56].hashes[i] = append(shards[hash>>56].hashes[i], hash)
 			}
+			return nil
 		})
+		if err != nil {
+			return LexiconOverlap{}, err
+		}
 	}
-	shards := make([][2 * inReference]int64, min(runtime.GOMAXPROCS(0), maxShards))
-	parallel.For(ctx, len(shards), len(shards), func(int) func(int) {
-		return func(shard int) { shards[shard] = countHolders(lexicons, hashes, shard, len(shards)) }
+	parallel.For(ctx, runtime.GOMAXPROCS(0), len(shards), func(int) func(int) {
+		var holders intmap.Map[uint8]
+		return func(i int) { shards[i].count(&holders) }
 	})
 	var counts [inReference]int64
 	var all int64
-	for _, shard := range shards {
-		for held, n := range shard {
+	for _, s := range shards {
+		for held, n := range s.counts {
 			if reference == nil || held&inReference != 0 {
 				counts[held&^inReference] += n
 				all += n
@@ -49,37 +64,28 @@ func CompareLexicons(ctx context.Context, first, second, reference [][2]string) 
 	return LexiconOverlap{share(counts[inFirst], all), share(counts[inSecond], all), share(counts[inFirst|inSecond], all), share(counts[0], all)}, ctx.Err()
 }
 
-// maxShards bounds the threads, each of which reads every hash.
-const maxShards = 8
-
-// countHolders counts the distinct pairs of one shard by the lexicons that hold them.
-func countHolders(lexicons [3][][2]string, hashes [3][]uint64, shard, shards int) (counts [2 * inReference]int64) {
-	type holders struct {
-		row           uint32 // where the pair first occurs
-		lexicon, held uint8
-	}
-	var pairs intmap.Map[holders]
-	pairs.Grow(max(len(hashes[0]), len(hashes[1])) / shards)
-	for i := range lexicons {
-		for row, hash := range hashes[i] {
-			if int(hash>>32*uint64(shards)>>32) != shard {
-				continue
-			}
-			h := pairs.At(hash | 1)
-			for h.held != 0 && !samePair(lexicons[h.lexicon][h.row], lexicons[i][row]) {
-				hash += 2
-				h = pairs.At(hash | 1)
-			}
-			if h.held == 0 {
-				h.row, h.lexicon = uint32(row), uint8(i)
-			} else {
-				counts[h.held]--
-			}
-			h.held |= 1 << i
-			counts[h.held]++
+func (s *shard) count(holders *intmap.Map[uint8]) {
+	holders.Clear()
+	for i, hashes := range s.hashes {
+		for _, hash := range hashes {
+			held := holders.At(hash)
+			s.counts[*held]--
+			*held |= 1 << i
+			s.counts[*held]++
 		}
 	}
-	return counts
+	s.counts[0] = 0
 }
 
-func samePair(a, b [2]string) bool { return a == b || foldPair(a) == foldPair(b) }
+func pairBytes(pair [2]string) int { return len(pair[0]) + len(pair[1]) }
+
+// hashFolded gives no pair the hash 0.
+func hashFolded(pairs [][2]string) []uint64 {
+	var joined []byte
+	hashes := make([]uint64, len(pairs))
+	for i, pair := range pairs {
+		joined = append(append(append(joined[:0], token.Fold(pair[0])...), '\n'), token.Fold(pair[1])...)
+		hashes[i] = max(xxhash.Sum64(joined), 1)
+	}
+	return hashes
+}

@@ -76,8 +76,7 @@ func (f forest) root(i int32) int32 {
 func groupPairs(ctx context.Context, pairs corpus.Pairs) (forest, error) {
 	var f forest
 	var firstWith [2]intmap.Map[int32] // plus 1
-	bytes := func(pair [2]string) int { return len(pair[0]) + len(pair[1]) }
-	err := eachBatch(ctx, "grouping repeated sentences", pairs, bytes, newPairHasher, func(hashed [][2]uint64) error {
+	err := eachBatch(ctx, "grouping repeated sentences", pairs, pairBytes, newPairHasher, func(hashed [][2]uint64) error {
 		for _, keys := range hashed {
 			if len(f) == math.MaxInt32 {
 				return fault.Input("a corpus of over %d pairs cannot be split", len(f))

@@ -107,7 +107,7 @@ func TestThreadsChangeNothing(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, overlap, found)
 
-		o, err := CompareLexicons(t.Context(), lexicon[:len(text)/2], lexicon[len(text)/2:], nil)
+		o, err := CompareLexicons(t.Context(), seq.Of(lexicon[:len(text)/2]...), seq.Of(lexicon[len(text)/2:]...), nil)
 		require.NoError(t, err)
 		assert.Equal(t, held[1:], []int64{o.OnlyFirst.Count, o.OnlySecond.Count, o.Both.Count})
 

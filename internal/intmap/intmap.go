@@ -1,4 +1,4 @@
-// Package intmap is a hash table for the inner loops over text, where it is about three times as fast as Go's map.
+// Package intmap is a hash table for the inner loops over text: a look-up is one multiplication and mostly one slot.
 package intmap
 
 import (
@@ -49,6 +49,12 @@ func (m *Map[V]) At(key uint64) *V {
 		m.taken++
 	}
 	return &s.value
+}
+
+// Clear empties the map, and keeps its memory.
+func (m *Map[V]) Clear() {
+	clear(m.slots)
+	m.taken = 0
 }
 
 // Grow makes room for n more keys.
