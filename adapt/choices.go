@@ -2,7 +2,6 @@ package adapt
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -76,7 +75,7 @@ func sourceChoices(lexicon lexind.Lexicon, best map[string]lexind.Entry, uses an
 	bestOfSource, words := bestByTarget(inverted(lexicon)), choices{}
 	for _, e := range lexicon {
 		weight := 0.0
-		if n := uses[e.Source]; n > 0 && bestOfSource[e.Source].Source == e.Target && mayTranslate(e.Source, e.Target) {
+		if n := uses.Count(e.Source); n > 0 && bestOfSource[e.Source].Source == e.Target && mayTranslate(e.Source, e.Target) {
 			weight = math.Pow(float64(n), useExponent)
 		}
 		if weight == 0 && e != best[e.Target] {
@@ -105,7 +104,7 @@ func compoundChoices(lexicon lexind.Lexicon, uses analysis.Vocabulary) choices {
 			rows[e.Source] = append(rows[e.Source], e)
 		}
 	}
-	words := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(cmp.Compare(uses[b], uses[a]), cmp.Compare(a, b)) })
+	words := slices.SortedFunc(slices.Values(uses.Words()), func(a, b string) int { return cmp.Or(cmp.Compare(uses.Count(b), uses.Count(a)), cmp.Compare(a, b)) })
 	words = words[:min(len(words), maxCompoundWords)]
 	slices.Sort(words)
 	for _, word := range words {
@@ -117,7 +116,7 @@ func compoundChoices(lexicon lexind.Lexicon, uses analysis.Vocabulary) choices {
 			for _, second := range rows[string(letters[cut:])] {
 				for end := cut; end >= max(cut-maxLink, minPart); end-- {
 					for _, first := range rows[string(letters[:end])] {
-						compounds.add(first.Target+" "+second.Target, word, math.Pow(float64(uses[word]), useExponent)*float64(first.Score*second.Score))
+						compounds.add(first.Target+" "+second.Target, word, math.Pow(float64(uses.Count(word)), useExponent)*float64(first.Score*second.Score))
 					}
 				}
 			}

@@ -40,7 +40,7 @@ func TestWordForWord(t *testing.T) {
 		"der the 0.2", "die the 0.9", "das the 0.9", "ärzte doctors", "ich i", "über over", "dns dna",
 		"2005 2004", "0,5 0.5", "! .", ", and"))
 	require.NoError(t, err)
-	words := sourceChoices(lexicon, bestByTarget(lexicon), nil)
+	words := sourceChoices(lexicon, bestByTarget(lexicon), analysis.Vocabulary{})
 	require.NoError(t, respell(seq.Of("Die Ärzte. Die DNS. Die ÄRZTE", "Ich rufe die Ärzte, sage ich"), words))
 	d := dictionary{words: words, terms: glossary.New([][2]string{{"Ärzte ohne Grenzen", "doctors without borders"}, {"ohne", "without"}}, glossary.Target)}
 	for target, source := range map[string]string{

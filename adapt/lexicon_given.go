@@ -64,8 +64,8 @@ func (r *run) checkCoverage(ctx context.Context, lexicon lexind.Lexicon) error {
 	}
 	var usable, swapped, phrases int
 	for _, e := range lexicon {
-		usable += int(min(counts[e.Target], 1))
-		swapped += int(min(counts[e.Source], 1))
+		usable += int(min(counts.Count(e.Target), 1))
+		swapped += int(min(counts.Count(e.Source), 1))
 		if isPhrase(e.Target) {
 			phrases++
 		}

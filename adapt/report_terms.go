@@ -38,11 +38,11 @@ func (r *run) domainTerms(ctx context.Context, file artifact) (terms []Term, err
 	}
 	best := bestByTarget(lexicon)
 	for _, e := range lexicon {
-		if n := int(counts[0][e.Target]); n > 0 && e == best[e.Target] && e.Source != e.Target && isWord(e.Target) {
+		if n := int(counts[0].Count(e.Target)); n > 0 && e == best[e.Target] && e.Source != e.Target && isWord(e.Target) {
 			terms = append(terms, Term{Source: e.Source, Target: e.Target, Score: e.Score, Count: n})
 		}
 	}
-	typicality := func(t Term) float64 { return float64(t.Count) / float64(counts[1][t.Target]+1) }
+	typicality := func(t Term) float64 { return float64(t.Count) / float64(counts[1].Count(t.Target)+1) }
 	slices.SortStableFunc(terms, func(a, b Term) int { return cmp.Compare(typicality(b), typicality(a)) })
 	return slices.Clone(terms[:min(len(terms), maxPageTerms)]), nil
 }

@@ -26,7 +26,7 @@ func codes(t *testing.T) bpe.Segmenter {
 
 func TestHits(t *testing.T) {
 	found, err := FindUnseen(t.Context(), UnseenInput{
-		General: Vocabulary{"der": 9, "und": 5},
+		General: vocabularyOf("der und"),
 		Test: seq.Of(
 			[2]string{"Der Tremor und Tremor.", "The tremor and tremor."},
 			[2]string{"Müdigkeit und Monotherapie", "Tiredness and monotherapy"},

@@ -77,8 +77,6 @@ func (s *shard) count(holders *intmap.Map[uint8]) {
 	s.counts[0] = 0
 }
 
-func pairBytes(pair [2]string) int { return len(pair[0]) + len(pair[1]) }
-
 // hashFolded gives no pair the hash 0.
 func hashFolded(pairs [][2]string) []uint64 {
 	var joined []byte

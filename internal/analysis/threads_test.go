@@ -79,7 +79,7 @@ func plainOverlap(tests, text []string) TestOverlap {
 func TestThreadsChangeNothing(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	text, tests := babble(1, 12_000), babble(2, 300)
-	words, overlap := Vocabulary{}, plainOverlap(tests, text)
+	words, overlap := map[string]int64{}, plainOverlap(tests, text)
 	pairs, holders := make([][2]string, len(text)), map[[2]string]int{}
 	for i, line := range text {
 		for _, word := range wordsOf(nil, line) {
@@ -101,7 +101,7 @@ func TestThreadsChangeNothing(t *testing.T) {
 		runtime.GOMAXPROCS(threads)
 		counted, err := CountWords(t.Context(), seq.Of(text...))
 		require.NoError(t, err)
-		assert.Equal(t, words, counted)
+		assert.Equal(t, words, countsOf(counted))
 
 		found, err := FindTestOverlap(t.Context(), [2]corpus.Lines{seq.Of(tests...), seq.Of[string]()}, [2]corpus.Lines{seq.Of(text...), seq.Of[string]()})
 		require.NoError(t, err)

@@ -80,14 +80,14 @@ func FindUnseen(ctx context.Context, in UnseenInput) (*Unseen, error) {
 	reference := map[string][]string{}
 	for _, pair := range in.Reference {
 		source, target := token.Fold(pair[0]), token.Fold(pair[1])
-		if in.General[source] == 0 && len(wordsOf(nil, target)) > 0 && !slices.Contains(reference[source], target) {
+		if in.General.Count(source) == 0 && len(wordsOf(nil, target)) > 0 && !slices.Contains(reference[source], target) {
 			reference[source] = append(reference[source], target)
 		}
 	}
 	err := each(ctx, "finding unseen words", in.Test, func(pair [2]string) error {
 		sentence, target := map[string]bool{}, unitsOf(nil, pair[1])
 		for _, word := range wordsOf(nil, pair[0]) {
-			if in.General[word] > 0 {
+			if in.General.Count(word) > 0 {
 				continue
 			}
 			word = strings.Clone(word)

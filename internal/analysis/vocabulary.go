@@ -5,68 +5,15 @@
 package analysis
 
 import (
-	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
-	"github.com/godali/godali/internal/parallel"
-	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/internal/token"
 	"github.com/godali/godali/internal/wordid"
 )
-
-// each visits the items of a stream.
-func each[T any](ctx context.Context, label string, stream func(func(T, error) bool), visit func(T) error) error {
-	task := progress.Start(ctx, label, 0, "lines")
-	defer task.Done()
-	for item, err := range stream {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		if err := visit(item); err != nil {
-			return err
-		}
-		task.Add(1)
-	}
-	return nil
-}
-
-// eachBatch visits in order what several workers make of a stream. See [parallel.Batches].
-func eachBatch[T, R any](ctx context.Context, label string, stream iter.Seq2[T, error], bytes func(T) int, start func() func([]T) R, visit func(R) error) error {
-	task := progress.Start(ctx, label, 0, "lines")
-	defer task.Done()
-	counting := func() func([]T) R {
-		work := start()
-		return func(batch []T) R {
-			defer task.Add(int64(len(batch)))
-			return work(batch)
-		}
-	}
-	for result, err := range parallel.Batches(ctx, stream, bytes, counting) {
-		if err != nil {
-			return err
-		}
-		if err := visit(result); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// eachLines shares the lines of a text among workers, which keep their own results.
-func eachLines(ctx context.Context, label string, text corpus.Lines, start func() (worker func(lines []string))) error {
-	return eachBatch(ctx, label, text, func(line string) int { return len(line) }, func() func([]string) struct{} {
-		work := start()
-		return func(lines []string) struct{} {
-			work(lines)
-			return struct{}{}
-		}
-	}, func(struct{}) error { return nil })
-}
 
 // wordsOf returns the words of a line, in buffer's memory.
 func wordsOf(buffer []string, line string) []string {
@@ -78,74 +25,78 @@ func percent[T int | int64](part, whole T) float64 {
 	return 100 * float64(part) / float64(max(whole, 1))
 }
 
-// A Vocabulary counts the words or subwords of a text.
-type Vocabulary map[string]int64
+// A Vocabulary counts the words or subwords of a text. The zero value is empty.
+type Vocabulary struct{ counted wordid.Counts }
+
+// Words lists the distinct words, in no fixed order. The caller must not change the list.
+func (v Vocabulary) Words() []string { return v.counted.Words }
+
+// Count is how often a word occurs.
+func (v Vocabulary) Count(word string) int64 {
+	if id := v.counted.Find(word); id >= 0 {
+		return v.counted.Counts[id]
+	}
+	return 0
+}
 
 // CountWords returns the vocabulary of a text.
 func CountWords(ctx context.Context, text corpus.Lines) (Vocabulary, error) {
 	var parts []*wordid.Counts
 	err := eachLines(ctx, "counting words", text, func() func([]string) {
-		spellings := new(wordid.Counts)
-		parts = append(parts, spellings)
+		part := new(wordid.Counts)
+		parts = append(parts, part)
 		return func(lines []string) {
 			words := make([]string, 0, 256)
 			for _, line := range lines {
-				for t := range token.Split(line) {
-					if words = append(words, t.Text); len(words) == cap(words) {
-						spellings.Add(words)
+				for word := range token.Folded(line) {
+					if token.IsPunct(word) {
+						continue
+					}
+					if words = append(words, word); len(words) == cap(words) {
+						part.Add(words)
 						words = words[:0]
 					}
 				}
 			}
-			spellings.Add(words)
+			part.Add(words)
 		}
 	})
-	largest := 0
-	for _, spellings := range parts {
-		largest = max(largest, len(spellings.Words))
+	if err != nil || parts == nil {
+		return Vocabulary{}, err
 	}
-	words := make(Vocabulary, largest)
-	for _, spellings := range parts {
-		for id, spelling := range spellings.Words { // so a spelling is folded once, not wherever it occurs
-			if spelling != "" && !token.IsPunct(spelling) {
-				words[token.Fold(spelling)] += spellings.Counts[id]
-			}
-		}
+	for _, part := range parts[1:] {
+		parts[0].AddCounts(part.Words, part.Counts)
 	}
-	return words, err
+	return Vocabulary{*parts[0]}, nil
 }
 
 // CountSubwords returns the vocabulary of a text as a model reads it, with its case and punctuation.
 func CountSubwords(ctx context.Context, text corpus.Lines, subwords bpe.Segmenter) (Vocabulary, error) {
-	var counted wordid.Counts
+	var v Vocabulary
 	var split []byte
 	err := each(ctx, "counting subwords", text, func(line string) (err error) {
 		split, err = subwords.Split(split[:0], line)
-		counted.Add(strings.Fields(string(split)))
+		v.counted.Add(strings.Fields(string(split)))
 		return err
 	})
-	pieces := make(Vocabulary, len(counted.Words))
-	for id, piece := range counted.Words {
-		pieces[piece] = counted.Counts[id]
-	}
-	return pieces, err
+	return v, err
 }
 
 // SourceWords returns the words that have a row in a lexicon.
-func SourceWords(lexicon [][2]string) Vocabulary {
-	v := Vocabulary{}
-	for _, pair := range lexicon {
-		v[token.Fold(pair[0])]++
+func SourceWords(lexicon [][2]string) (v Vocabulary) {
+	words := make([]string, len(lexicon))
+	for i, pair := range lexicon {
+		words[i] = token.Fold(pair[0])
 	}
+	v.counted.Add(words)
 	return v
 }
 
 // Without returns the part of v that other lacks.
-func (v Vocabulary) Without(other Vocabulary) Vocabulary {
-	rest := Vocabulary{}
-	for word, n := range v {
-		if other[word] == 0 {
-			rest[word] = n
+func (v Vocabulary) Without(other Vocabulary) (rest Vocabulary) {
+	for id, otherID := range other.counted.AppendFound(nil, v.Words()) {
+		if otherID < 0 {
+			rest.counted.AddCounts(v.Words()[id:id+1], v.counted.Counts[id:])
 		}
 	}
 	return rest
@@ -170,12 +121,13 @@ type Coverage struct {
 // set and a pseudo corpus, and its word or subword overlap (table 7) for a domain and the general corpus.
 func (v Vocabulary) CoveredBy(known Vocabulary) Coverage {
 	var types, tokens, all int64
-	for word, n := range v {
-		if all += n; known[word] > 0 {
+	for id, knownID := range known.counted.AppendFound(nil, v.Words()) {
+		n := v.counted.Counts[id]
+		if all += n; knownID >= 0 {
 			types, tokens = types+1, tokens+n
 		}
 	}
-	return Coverage{share(types, int64(len(v))), share(tokens, all)}
+	return Coverage{share(types, int64(len(v.Words()))), share(tokens, all)}
 }
 
 // An OOVRow is one corpus's row of tables 11 and 12.
@@ -189,15 +141,10 @@ type OOVRow struct {
 func OOV(vocabularies []Vocabulary) []OOVRow {
 	rows := make([]OOVRow, len(vocabularies))
 	for i, known := range vocabularies {
-		row := OOVRow{Words: len(known)}
-		for j, v := range vocabularies {
-			shared := int64(len(v))
-			if j < i {
-				shared = int64(len(known)) - rows[j].Missing[i]
-			} else if j > i {
-				shared = v.CoveredBy(known).Types.Count
-			}
-			missing := int64(len(v)) - shared
+		row := OOVRow{Words: len(known.Words())}
+		for _, v := range vocabularies {
+			types := v.CoveredBy(known).Types
+			missing := types.Of - types.Count
 			row.Missing, row.Ratio = append(row.Missing, missing), append(row.Ratio, float64(missing)/float64(max(row.Words, 1)))
 		}
 		rows[i] = row

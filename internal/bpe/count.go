@@ -58,8 +58,7 @@ func (c *counter) flush() {
 		kept, c.held = mostFrequent(c.list(), c.limit/2)
 		c.counted = wordid.Counts{}
 		for _, w := range kept {
-			c.counted.ID(w.word)
-			c.counted.Counts = append(c.counted.Counts, w.count)
+			c.counted.AddCounts([]string{w.word}, []int64{w.count})
 		}
 	}
 }

@@ -12,11 +12,22 @@ type Counts struct {
 
 // Add counts the words.
 func (c *Counts) Add(words []string) {
-	c.ids = c.AppendIDs(c.ids[:0], words)
-	c.Counts = slices.Grow(c.Counts, cap(c.Words)-len(c.Counts))[:len(c.Words)]
-	for _, id := range c.ids {
+	for _, id := range c.number(words) {
 		c.Counts[id]++
 	}
+}
+
+// AddCounts counts each word so many times.
+func (c *Counts) AddCounts(words []string, counts []int64) {
+	for i, id := range c.number(words) {
+		c.Counts[id] += counts[i]
+	}
+}
+
+func (c *Counts) number(words []string) []int32 {
+	c.ids = c.AppendIDs(c.ids[:0], words)
+	c.Counts = slices.Grow(c.Counts, cap(c.Words)-len(c.Counts))[:len(c.Words)]
+	return c.ids
 }
 
 // A Text is sentences, end to end.
