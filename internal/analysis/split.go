@@ -143,7 +143,7 @@ func (f forest) deal(seed uint64) (sides []uint8, h Halves) {
 	alone := func(root int32) bool { return sizes[root] == 1 } // as most are, which need no sorting
 	linked := slices.DeleteFunc(slices.Clone(roots), alone)
 	slices.SortStableFunc(linked, func(a, b int32) int { return cmp.Compare(sizes[b], sizes[a]) })
-	roots = append(linked, slices.DeleteFunc(roots, func(root int32) bool { return !alone(root) })...)
+	roots = slices.Concat(linked, slices.DeleteFunc(roots, func(root int32) bool { return !alone(root) }))
 	sides = make([]uint8, len(f))
 	var lines [2]int
 	for _, root := range roots {

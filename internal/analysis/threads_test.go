@@ -109,7 +109,8 @@ func TestThreadsChangeNothing(t *testing.T) {
 
 		o, err := CompareLexicons(t.Context(), seq.Of(lexicon[:len(text)/2]...), seq.Of(lexicon[len(text)/2:]...), nil)
 		require.NoError(t, err)
-		assert.Equal(t, held[1:], []int64{o.OnlyFirst.Count, o.OnlySecond.Count, o.Both.Count})
+		got := [4]int64{o.Neither.Count, o.OnlyFirst.Count, o.OnlySecond.Count, o.Both.Count}
+		assert.Equal(t, held, got)
 
 		sameSource, sameTarget, _ := split(t, 1, pairs...)
 		assert.True(t, source == sameSource && target == sameTarget)

@@ -28,8 +28,5 @@ func (c *cache) appendWord(dst []int32, word string, segment func(dst []int32, w
 		c.results = segment(c.results, word)
 		c.starts = append(c.starts, int32(len(c.results)))
 	}
-	for _, result := range c.results[c.starts[id]:c.starts[id+1]] { // mostly one, for which this is quicker than a copy
-		dst = append(dst, result)
-	}
-	return dst
+	return append(dst, c.results[c.starts[id]:c.starts[id+1]]...)
 }
