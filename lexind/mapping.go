@@ -154,7 +154,7 @@ func (p mapper) solve(o MapOptions, seed []match) (w, targetW native.Matrix, err
 	rounds, attempts := cmp.Or(o.Refinements, DefaultRefinements), cmp.Or(o.Attempts, DefaultAttempts)
 	switch {
 	case o.Method == Adversarial:
-		w, err = p.attempt(Adversarial, attempts, func() trial { return p.refine(p.adversarial(), rounds) })
+		w, err = p.attempt(Adversarial, attempts, func(first bool) trial { return p.refine(p.adversarial(first), rounds) })
 	case o.Method != SelfLearning:
 		if w = p.procrustes(seed); rounds != NoRefinement {
 			w = p.refine(w, rounds).w
@@ -163,7 +163,7 @@ func (p mapper) solve(o MapOptions, seed []match) (w, targetW native.Matrix, err
 		w = p.selfLearn(seed, 1)
 	default:
 		alike := p.alikeInStructure()
-		w, err = p.attempt(SelfLearning, attempts, func() trial { return p.try(p.selfLearn(alike, firstKeep)) })
+		w, err = p.attempt(SelfLearning, attempts, func(bool) trial { return p.try(p.selfLearn(alike, firstKeep)) })
 	}
 	if o.Method == SelfLearning && cmp.Or(err, p.err()) == nil {
 		dictionary, _ := p.bothWays(w, learningWords, 1)

@@ -51,10 +51,20 @@ func TestMethodsWithoutASeedRecoverAHiddenRotation(t *testing.T) {
 	}
 }
 
+func TestTheAdversarialMappingWidensToEveryAxis(t *testing.T) {
+	source := clustered(1, 1000, adversaryAxes+21)
+	target, _ := rotated(source, 0.02)
+	m, err := Map(t.Context(), openDevice(t, 1), source, target, MapOptions{Method: Adversarial, Refinements: NoRefinement})
+	require.NoError(t, err)
+	assert.Greater(t, accuracy(t, m), 0.95)
+}
+
 func TestUnrelatedSpacesDoNotConverge(t *testing.T) {
-	_, err := Map(t.Context(), openDevice(t, 1), clustered(1, 400, 12), clustered(2, 400, 12), MapOptions{Method: SelfLearning, Attempts: 2})
-	require.ErrorContains(t, err, "did not converge in 2 attempt")
-	assert.NotErrorIs(t, err, fault.ErrInput)
+	for _, method := range []Method{Adversarial, SelfLearning} {
+		_, err := Map(t.Context(), openDevice(t, 1), clustered(1, 400, 12), clustered(2, 400, 12), MapOptions{Method: method, Attempts: 2})
+		require.ErrorContains(t, err, "did not converge in 2 attempt", method)
+		assert.NotErrorIs(t, err, fault.ErrInput)
+	}
 }
 
 func TestMethodsCanStopAtAnyMoment(t *testing.T) {

@@ -69,7 +69,7 @@ const (
 var ErrNotConverged = errors.New("the mapping did not converge")
 
 // attempt repeats a method without a seed until it converges.
-func (p mapper) attempt(name Method, attempts int, method func() trial) (native.Matrix, error) {
+func (p mapper) attempt(name Method, attempts int, method func(first bool) trial) (native.Matrix, error) {
 	if min(p.x.Rows(), p.y.Rows()) < leastWords {
 		return native.Matrix{}, fault.Input("mapping without a seed needs at least %d words of each language", leastWords)
 	}
@@ -78,7 +78,7 @@ func (p mapper) attempt(name Method, attempts int, method func() trial) (native.
 		progress.Logf(p.ctx, "resuming after attempt %d", len(earlier))
 	}
 	for i := len(earlier) + 1; i <= attempts && p.err() == nil; i++ {
-		t := method()
+		t := method(i == 1)
 		if p.err() != nil {
 			break
 		}
@@ -111,7 +111,7 @@ func (t trial) mutualShare() float64 { return float64(len(t.mutual)) / float64(t
 
 // isPlainlyRight asks for many words, since a rotation can pair few in any way.
 func (p mapper) isPlainlyRight(t trial) bool {
-	return t.mutualShare() >= plainlyMutual && t.words >= 10*p.x.Cols()
+	return t.words >= 10*p.x.Cols() && t.mutualShare() >= plainlyMutual
 }
 
 func byCosine(a, b trial) int { return cmp.Compare(a.cosine, b.cosine) }

@@ -18,7 +18,7 @@ from harness.peers.csls import K
 from harness.peers.files import durably
 from harness.peers.torch_csls import mutual
 
-REFINEMENT_WORDS, STARTING_WORDS, LEARNING_WORDS, ADVERSARY_WORDS = 15_000, 4000, 20_000, 5000
+REFINEMENT_WORDS, STARTING_WORDS, LEARNING_WORDS, ADVERSARY_WORDS = 15_000, 4000, 20_000, 15_000
 TILE_ROWS, ATTEMPTS, PLAINLY_MUTUAL, LEAST_AGREED = 512, 6, 0.9, 0.6
 Dictionary = tuple[Tensor, Tensor]  # source and target rows
 
@@ -77,9 +77,29 @@ def refine(x: Tensor, y: Tensor, w: Tensor, rounds: int) -> Tensor:
     return best
 
 
-def adversarial(x: Tensor, y: Tensor) -> Tensor:
-    """Train a rotation against a discriminator, and return that of the best epoch."""
-    d, batch, hidden = x.shape[1], 128, 256
+def principal(x: Tensor) -> Tensor:
+    """Return the rows along their principal axes, each pointing the way of its longer tail."""
+    turned: Tensor = x @ torch.linalg.eigh(x.T @ x).eigenvectors.flip(1)
+    return turned * turned.pow(3).sum(0).sign()
+
+
+def adversarial(x: Tensor, y: Tensor, first: bool) -> Tensor:
+    """Play along the first principal axes, then take in the others by turns."""
+    d, turned = x.shape[1], [principal(m[:ADVERSARY_WORDS]) for m in (x, y)]
+    axes = min(d, 40)
+    a, b = (functional.normalize(m[:, :axes]) for m in turned)
+    pairs = play(a, b, first)
+    step = max(8, math.ceil((d - axes) / 15))
+    while axes < d:
+        axes = min(d, axes + step)
+        a, b = (functional.normalize(m[:STARTING_WORDS, :axes]) for m in turned)
+        _, pairs, _ = trial(a, b, procrustes(a, b, pairs))
+    return procrustes(x, y, pairs)
+
+
+def play(x: Tensor, y: Tensor, first: bool) -> Dictionary:
+    """Train a rotation against a discriminator, and return the mutual pairs of the best epoch."""
+    d, batch, hidden = x.shape[1], 128, 128
     w = torch.eye(d, requires_grad=True)
     judge = nn.Sequential(nn.Linear(d, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
     for layer in judge[::2]:
@@ -90,7 +110,7 @@ def adversarial(x: Tensor, y: Tensor) -> Tensor:
     labels = torch.tensor([0.9] * batch + [0.1] * batch)[:, None]
 
     def draw(words: Tensor) -> Tensor:
-        return words[torch.randint(min(len(words), ADVERSARY_WORDS), (batch,))]
+        return words[torch.randint(len(words), (batch,))]
 
     def step(optimiser: torch.optim.Optimizer, rows: Tensor, wanted: Tensor) -> None:
         optimiser.zero_grad()
@@ -98,21 +118,18 @@ def adversarial(x: Tensor, y: Tensor) -> Tensor:
         loss.backward(inputs=optimiser.param_groups[0]["params"])
         optimiser.step()
 
-    best, highest = w.detach(), -math.inf
-    for _ in range(10):
-        for _ in range(500):
+    epochs = []
+    for steps in [0] * first + [200] * 10:
+        for _ in range(steps):
             for _ in range(2):
                 step(judging, torch.cat([draw(x) @ w.detach(), draw(y)]), labels)
             step(turning, draw(x) @ w, labels[batch:])
             w.data = torch.addmm(w.data, w.data, w.data.T @ w.data, beta=1.1, alpha=-0.1)
-        cosine, _, right = trial(x, y, w.detach())
-        if cosine > highest:
-            best, highest = w.detach().clone(), cosine
-        else:
-            turning.param_groups[0]["lr"] *= 0.7
+        cosine, pairs, right = trial(x[:STARTING_WORDS], y[:STARTING_WORDS], w.detach())
+        epochs.append((cosine, pairs))
         if right:
             break
-    return best
+    return max(epochs, key=lambda epoch: epoch[0])[1]
 
 
 def both_ways(x: Tensor, y: Tensor, keep: float = 1) -> tuple[Dictionary, float]:
@@ -158,7 +175,7 @@ def unseeded(x: Tensor, y: Tensor, method: str, refinements: int) -> Tensor:
     earlier: list[set[tuple[int, int]]] = []
     alike = alike_in_structure(x, y) if method == "self-learning" else None
     for _ in range(ATTEMPTS):
-        w = self_learn(x, y, alike, 0.1) if alike else refine(x, y, adversarial(x, y), refinements)
+        w = self_learn(x, y, alike, 0.1) if alike else refine(x, y, adversarial(x, y, not earlier), refinements)
         _, (sources, targets), right = trial(x, y, w)
         pairs = set(zip(sources.tolist(), targets.tolist(), strict=True))
         if right or any(len(pairs & other) >= LEAST_AGREED * len(pairs) for other in earlier):
@@ -174,6 +191,8 @@ def solve(paths: list[str], method: str, refinements: int) -> Timed:
     """
     reading, (source, target) = fastest(lambda: [torch.from_numpy(np.load(path)) for path in paths[:2]], False)
     seed = tuple(torch.from_numpy(np.loadtxt(paths[2], int)).T) if paths[2:] else None
+    if method == "adversarial":
+        torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much of PyTorch, which is not the work
 
     def work() -> list[Tensor]:
         torch.manual_seed(1)

@@ -16,12 +16,11 @@ def mapping(b: Bench, method: str, words: int, dim: int, seeded: bool = True, re
     """Map two spaces. The seed is every fifth word of the first quarter, and other words are scored.
 
     Without a seed the noise is low, so that a method can tell when it has converged. The adversarial method
-    gets a partial rotation, as the time that it takes to find any other is a matter of luck.
+    gets more, or the principal axes alone would solve it, and nothing would be trained.
     """
     words, dim = (b.size(words, 400), min(dim, 16)) if b.smoke else (b.size(words, 2000), dim)
-    source, target, truth = spaces(
-        b, words, dim, noise=1 if seeded else 0.2, turn=1 if method == "adversarial" else 1000
-    )
+    noise = 1 if seeded else 0.5 if method == "adversarial" else 0.2
+    source, target, truth = spaces(b, words, dim, noise=noise, turn=1000)
     pairs = corpora.read(truth)
     parts = {"seed": pairs[: words // 4 : 5], "gold": pairs[1::5][:SCORED_WORDS]}
     lists = b.texts(f"{truth.parent.name}-lists", **parts)
