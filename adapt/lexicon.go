@@ -67,7 +67,7 @@ func (r *run) withGlossary(ctx context.Context, lexicon artifact) (artifact, err
 
 func (r *run) lexiconStage(ctx context.Context, name string, inputs []any, build func(context.Context) (lexind.Lexicon, error)) (artifact, error) {
 	return r.doOne(ctx, stage{
-		name: name, version: 1, inputs: inputs, outputs: []string{lexiconName},
+		name: name, version: 2, inputs: inputs, outputs: []string{lexiconName},
 		build: func(dir string, report *Stage) error {
 			lexicon, err := build(resume.With(ctx, dir))
 			if err != nil {

@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// rankerLinks is how many links the network's opinion of a word counts for.
+	// rankerLinks is how many links the network's opinion of a word counts for. At the end, each use of the word in
+	// the domains adds one, up to domainLinks: a few links from other text are often stray, or of another sense.
 	rankerLinks = 2
+	domainLinks = 30
 	guessesKept = 10 // of a word
 	// leastGuess is the probability from which a word's further translations enter the lexicon.
 	leastGuess = 0.02
@@ -67,6 +69,9 @@ func (r *ranking) believe(side int, atEnd bool) clues.Beliefs {
 			}
 		}
 		total := totalWeight(links) + rankerLinks
+		if atEnd {
+			total += min(r.text[side].InDomain(int32(word)), domainLinks)
+		}
 		guesses := slices.DeleteFunc(slices.Clone(links), func(g clues.Guess) bool {
 			return !atEnd && (r.held[side][word] || r.held[1-side][g.Word])
 		})

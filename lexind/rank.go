@@ -30,8 +30,8 @@ const (
 )
 
 // Rank induces godali's default lexicon. It keeps what the aligner knows, and ranks candidates for the other words
-// by their vectors, spelling, frequencies, relatives and sentences, with a network that it trains on aligned words
-// held out from all that. Each round starts from what the last one believed, in both directions.
+// by their vectors, spelling, frequencies, relatives, other forms, contexts and sentences, with a network that it
+// trains on aligned words held out from all that. Each round starts from what the last one believed, in both directions.
 //
 // A score is a confidence from 0 to 1. Every word of either language has its best translation in the lexicon.
 func Rank(ctx context.Context, dev *native.Device, e Evidence) (Lexicon, error) {
@@ -151,12 +151,9 @@ func (r *ranking) round(last bool) error {
 			return clues.IsWord(text.Words[word]) && (last || r.held[side][word] || text.InDomain(int32(word)) >= 2)
 		}
 		d := direction{
-			ranking: r, side: side, beliefs: beliefs, near: near, mapped: mapped, gaps: gaps,
-			nearest: r.best(near[side], near[1-side], vectorCandidates, wanted),
-		}
-		morphology := clues.NewMorphology(text, r.text[1-side], beliefs[side])
-		for range r.threads {
-			d.relatives = append(d.relatives, morphology.NewRelatives())
+			ranking: r, side: side, beliefs: beliefs, near: near, mapped: mapped,
+			nearest:   r.best(near[side], near[1-side], vectorCandidates, wanted),
+			witnesses: clues.NewWitnesses(r.threads, r.text, side, beliefs[side], gaps),
 		}
 		if r.err() != nil {
 			return nil

@@ -2,12 +2,15 @@ package lexind
 
 import (
 	"context"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/godali/godali/internal/seq"
 )
 
 // cognates has vectors too noisy for CSLS alone, words that are spelled much like their translations,
@@ -66,6 +69,20 @@ func TestRankLearnsWhichCluesCount(t *testing.T) {
 	again, err := Rank(t.Context(), openDevice(t, 2), e)
 	require.NoError(t, err)
 	assert.Equal(t, lexicon, again)
+}
+
+func TestUsesInTheDomainOutweighAFewLinks(t *testing.T) {
+	e, truth := cognates()
+	stray := Entry{truth[700].Source, truth[5].Target, 2}
+	e.Links = append(e.Links, stray)
+	translation := func() string {
+		lexicon, err := Rank(t.Context(), openDevice(t, 1), e)
+		require.NoError(t, err)
+		return firstRows(lexicon)[stray.Source].Target
+	}
+	assert.Equal(t, stray.Target, translation())
+	e.Texts = [][2]iter.Seq2[string, error]{{seq.Of(slices.Repeat([]string{stray.Source}, 20)...), nil}}
+	assert.Equal(t, truth[700].Target, translation())
 }
 
 func TestRankFailsClearly(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 const (
 	vectorCandidates = 24 // of a word, by CSLS; other clues add more
-	maxCandidates    = 48
+	maxCandidates    = 56
 	ownClues         = 8
-	clueCount        = ownClues + clues.FrequencyClues + clues.SpellingClues + clues.RelativeClues + clues.GapClues
+	clueCount        = ownClues + clues.Count
 
 	lessonWords = 32   // in a step of training
 	rankedWords = 1024 // at a time
@@ -34,8 +34,7 @@ type direction struct {
 	near      [2]language
 	mapped    [2][]float32
 	nearest   lists
-	gaps      *clues.Gaps
-	relatives []*clues.Relatives // one for each thread; each is as large as a vocabulary
+	witnesses []*clues.Witness // one for each thread
 }
 
 // A question is a word, its candidates, and a row of clues for each.
@@ -46,7 +45,7 @@ type question struct {
 }
 
 // ask fills in q for its word.
-func (d *direction) ask(q *question, relatives *clues.Relatives) {
+func (d *direction) ask(q *question, witness *clues.Witness) {
 	s, from, to := q.word, d.text[d.side], d.text[1-d.side]
 	q.candidates, q.clues = q.candidates[:0], q.clues[:0]
 	add := func(words ...int32) {
@@ -63,11 +62,7 @@ func (d *direction) ask(q *question, relatives *clues.Relatives) {
 	}
 	_, lookalikes := d.lookalikes[d.side].of(int(s))
 	add(lookalikes...)
-	add(relatives.Find(s)...)
-	gaps := d.gaps.Guesses[d.side][s]
-	for _, g := range gaps[:min(len(gaps), 8)] {
-		add(g.Word)
-	}
+	add(witness.Suggest(s)...)
 	dim := d.x.Cols()
 	x := d.mapped[d.side][int(s)*dim:][:dim]
 	for _, t := range q.candidates {
@@ -90,10 +85,7 @@ func (d *direction) ask(q *question, relatives *clues.Relatives) {
 		q.clues = append(q.clues,
 			10*(cosine-penalty-scores[0]), 10*(cosine-penalty-d.near[d.side].penalty[s]), 4*cosine-2, 8*penalty-2, 10*(cosine-closest[0]),
 			2/float32(place+1), 2*rival, 2*float32(math.Sqrt(float64(clues.Of(back, s)))))
-		q.clues = clues.Frequencies(q.clues, from, s, to, t)
-		q.clues = clues.Spellings(q.clues, from, s, to, t)
-		q.clues = relatives.Clues(q.clues, t)
-		q.clues = d.gaps.Clues(q.clues, d.side, s, t)
+		q.clues = witness.Clues(q.clues, t)
 	}
 }
 
@@ -102,7 +94,7 @@ func (d *direction) askAll(questions []question, words []int32) []question {
 	parallel.For(d.ctx, d.threads, len(words), func(thread int) func(int) {
 		return func(i int) {
 			questions[i].word = words[i]
-			d.ask(&questions[i], d.relatives[thread])
+			d.ask(&questions[i], d.witnesses[thread])
 		}
 	})
 	return questions
@@ -151,7 +143,7 @@ func (r *ranker) answer(questions []question) []float32 {
 	return scores
 }
 
-// learn trains the network to give each candidate its share of the word's links.
+// learn trains the network to give each candidate its share of the squares of the word's links, in which stray links count little.
 func (r *ranker) learn(d *direction, lessons []question) {
 	r.network = r.newPerceptron(d.random, r.input.Rows(), clueCount, rankerHidden)
 	steps := max(300, rankerPasses*len(lessons)/lessonWords)
@@ -163,9 +155,13 @@ func (r *ranker) learn(d *direction, lessons []question) {
 		gradient, at := r.answer(batch), 0
 		for _, q := range batch {
 			links := d.links[d.side][q.word]
-			total := totalWeight(links)
+			var total float32
+			for _, g := range links {
+				total += g.Weight * g.Weight
+			}
 			for _, t := range q.candidates {
-				gradient[at] -= clues.Of(links, t) / total
+				n := clues.Of(links, t)
+				gradient[at] -= n * n / total
 				at++
 			}
 		}

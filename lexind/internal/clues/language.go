@@ -21,77 +21,6 @@ const (
 	maxSentenceWords = 40      // distinct ones
 )
 
-// A Guess is a word of the other language and a weight.
-type Guess struct {
-	Word   int32
-	Weight float32
-}
-
-// Beliefs hold each word's likeliest translations with their probabilities, best first.
-type Beliefs [][]Guess
-
-// Of is the weight of a word among some guesses.
-func Of(guesses []Guess, word int32) float32 {
-	for _, g := range guesses {
-		if g.Word == word {
-			return g.Weight
-		}
-	}
-	return 0
-}
-
-// Best sorts guesses, the earlier word first among equals, and returns the first n.
-func Best(guesses []Guess, n int) []Guess {
-	slices.SortFunc(guesses, func(a, b Guess) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Word, b.Word)) })
-	return guesses[:min(n, len(guesses))]
-}
-
-// A tally adds weights by word, and is cleared in the time that it took to fill.
-type tally struct {
-	weights []float32
-	words   []int32
-}
-
-func newTally(words int) *tally { return &tally{weights: make([]float32, words)} }
-
-// add takes a weight above 0.
-func (t *tally) add(word int32, weight float32) {
-	if t.weights[word] == 0 {
-		t.words = append(t.words, word)
-	}
-	t.weights[word] += weight
-}
-
-func (t *tally) raise(word int32, weight float32) {
-	if weight > t.weights[word] {
-		t.add(word, weight-t.weights[word])
-	}
-}
-
-func (t *tally) clear() {
-	for _, word := range t.words {
-		t.weights[word] = 0
-	}
-	t.words = t.words[:0]
-}
-
-// best returns the n words with the highest scores, which are above 0.
-func (t *tally) best(n int, score func(word int32, weight float32) float32) []Guess {
-	var least float32
-	best := make([]Guess, 0, 2*n)
-	for _, word := range t.words {
-		if s := score(word, t.weights[word]); s > least {
-			if best = append(best, Guess{word, s}); len(best) == 2*n {
-				best = Best(best, n)
-				least = best[n-1].Weight
-			}
-		}
-	}
-	return Best(best, n)
-}
-
-func byWeight(_ int32, weight float32) float32 { return weight }
-
 // A Language is a vocabulary and what its texts show of it.
 type Language struct {
 	Words []string
@@ -99,7 +28,9 @@ type Language struct {
 
 	counts    [][]float32 // by text and word
 	totals    []float32   // by text
-	sentences [][]int32   // each with its words once
+	sentences [][]int32   // each with its words once, in order
+	holders   [][]int32   // by word: its sentences
+	profiles  profiles
 	spelling
 }
 
@@ -145,7 +76,14 @@ func Read(ctx context.Context, words []string, texts []corpus.Lines, random *ran
 	}
 	slices.SortFunc(l.sentences, slices.Compare)
 	l.sentences = slices.CompactFunc(l.sentences, slices.Equal)
-	return l, nil
+	l.holders = make([][]int32, len(words))
+	for n, sentence := range l.sentences {
+		for _, word := range sentence {
+			l.holders[word] = append(l.holders[word], int32(n))
+		}
+	}
+	l.profiles = l.profile(ctx)
+	return l, ctx.Err()
 }
 
 // distinct keeps the first of each id, in place. It gives up on a line that is too long to be a sentence.
@@ -179,12 +117,11 @@ func (l *Language) InDomain(word int32) (n float32) {
 func log(x float32) float32  { return float32(math.Log(float64(x))) }
 func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
-// FrequencyClues is how many clues Frequencies gives.
-const FrequencyClues = 5
+const frequencyClues = 5
 
-// Frequencies appends how alike two words' frequencies are, in the domains that both languages have. Counts in the
+// frequencies appends how alike two words' frequencies are, in the domains that both languages have. Counts in the
 // parallel text are left out: they would give away the aligned words, and teach nothing about the others.
-func Frequencies(dst []float32, a *Language, s int32, b *Language, t int32) []float32 {
+func frequencies(dst []float32, a *Language, s int32, b *Language, t int32) []float32 {
 	var overlap, sumS, sumT, missing float32
 	for i := range a.counts {
 		if a.totals[i] > 0 && b.totals[i] > 0 {
@@ -193,4 +130,15 @@ func Frequencies(dst []float32, a *Language, s int32, b *Language, t int32) []fl
 		}
 	}
 	return append(dst, (overlap+0.5)/sqrt((sumS+0.5)*(sumT+0.5)), missing/(sumS+2), log((sumS+1)/(sumT+1))/2, log(sumS+1)/4, log(sumT+1)/4)
+}
+
+// loans gives each word of b the share of its uses that are in a's texts. A word that both have is rarely another's translation.
+func loans(a, b *Language) []float32 {
+	shares := make([]float32, len(b.Words))
+	for t, word := range b.Words {
+		if same, found := a.ids[word]; found {
+			shares[t] = (a.InDomain(same) + 0.1) / (a.InDomain(same) + b.InDomain(int32(t)) + 1)
+		}
+	}
+	return shares
 }

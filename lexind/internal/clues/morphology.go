@@ -14,9 +14,9 @@ const (
 	leastBelief = 0.15
 )
 
-// Morphology knows what the parts and endings of words tend to translate as, and so
+// morphology knows what the parts and endings of words tend to translate as, and so
 // carries knowledge from a word to its inflections and compounds.
-type Morphology struct {
+type morphology struct {
 	from, to *Language
 	beliefs  Beliefs
 	parts    map[string]*part
@@ -52,9 +52,9 @@ func believed(guesses []Guess) []Guess {
 	return guesses
 }
 
-// NewMorphology learns from what is believed of the words of one language.
-func NewMorphology(from, to *Language, beliefs Beliefs) *Morphology {
-	m := &Morphology{from: from, to: to, beliefs: beliefs, parts: map[string]*part{}}
+// newMorphology learns from what is believed of the words of one language.
+func newMorphology(from, to *Language, beliefs Beliefs) *morphology {
+	m := &morphology{from: from, to: to, beliefs: beliefs, parts: map[string]*part{}, endings: [2]pairCounts{newPairCounts(from, to), newPairCounts(from, to)}}
 	for word, guesses := range beliefs {
 		if guesses = believed(guesses); len(guesses) == 0 {
 			continue
@@ -67,32 +67,32 @@ func NewMorphology(from, to *Language, beliefs Beliefs) *Morphology {
 			m.parts[key].words++
 		}
 		if best := guesses[0]; best.Weight > 0.5 && from.Words[word] != to.Words[best.Word] {
-			m.endings[0].add(from.last[word], to.last[best.Word])
-			m.endings[1].add(from.lastTwo[word], to.lastTwo[best.Word])
+			m.endings[0].add(from.ending[1][word], to.ending[1][best.Word])
+			m.endings[1].add(from.ending[2][word], to.ending[2][best.Word])
 		}
 	}
 	sums := newTally(len(to.Words))
 	for _, p := range m.parts {
-		for _, g := range p.guesses {
-			sums.add(g.Word, g.Weight)
-		}
-		p.guesses = sums.best(partGuesses, byWeight)
-		sums.clear()
+		p.guesses = sums.merge(p.guesses, partGuesses)
 	}
 	return m
 }
 
+// pairCounts are of pairs of words, one of each language.
 type pairCounts struct {
-	pairs       map[[2]int32]float32
-	left, right map[int32]float32
+	pairs       map[int]float32
+	left, right []float32
 	total       float32
 }
 
+func newPairCounts(from, to *Language) pairCounts {
+	return pairCounts{pairs: map[int]float32{}, left: make([]float32, len(from.Words)), right: make([]float32, len(to.Words))}
+}
+
+func (c *pairCounts) key(a, b int32) int { return int(a)*len(c.right) + int(b) }
+
 func (c *pairCounts) add(a, b int32) {
-	if c.pairs == nil {
-		c.pairs, c.left, c.right = map[[2]int32]float32{}, map[int32]float32{}, map[int32]float32{}
-	}
-	c.pairs[[2]int32{a, b}]++
+	c.pairs[c.key(a, b)]++
 	c.left[a]++
 	c.right[b]++
 	c.total++
@@ -100,25 +100,24 @@ func (c *pairCounts) add(a, b int32) {
 
 // association is the smoothed pointwise mutual information.
 func (c *pairCounts) association(a, b int32) float32 {
-	return log((c.pairs[[2]int32{a, b}] + 3) / (c.left[a]*c.right[b]/(c.total+1) + 3))
+	return log((c.pairs[c.key(a, b)] + 3) / (c.left[a]*c.right[b]/(c.total+1) + 3))
 }
 
-// Relatives is what the other words that share a part with one word translate as. It belongs to one goroutine.
-type Relatives struct {
-	*Morphology
+// relatives is what the other words that share a part with one word translate as.
+type relatives struct {
+	*morphology
 	word                           int32
 	mean, most, stemMean, stemMost *tally
 	ofPart                         *tally
 }
 
-// NewRelatives returns a Relatives on which to call Find.
-func (m *Morphology) NewRelatives() *Relatives {
+func (m *morphology) newRelatives() *relatives {
 	n := len(m.to.Words)
-	return &Relatives{Morphology: m, mean: newTally(n), most: newTally(n), stemMean: newTally(n), stemMost: newTally(n), ofPart: newTally(n)}
+	return &relatives{morphology: m, mean: newTally(n), most: newTally(n), stemMean: newTally(n), stemMost: newTally(n), ofPart: newTally(n)}
 }
 
-// Find turns to a word, and returns the translations that its relatives suggest.
-func (r *Relatives) Find(word int32) (suggestions []int32) {
+// find turns to a word, and appends the translations that its relatives suggest.
+func (r *relatives) find(suggestions []int32, word int32) []int32 {
 	r.word = word
 	for _, t := range []*tally{r.mean, r.most, r.stemMean, r.stemMost} {
 		t.clear()
@@ -152,13 +151,12 @@ func (r *Relatives) Find(word int32) (suggestions []int32) {
 	return suggestions
 }
 
-// RelativeClues is how many clues Relatives.Clues gives.
-const RelativeClues = 6
+const relativeClues = 6
 
-// Clues appends what the word's parts and ending say of a translation.
-func (r *Relatives) Clues(dst []float32, t int32) []float32 {
+// clues appends what the word's parts and ending say of a translation.
+func (r *relatives) clues(dst []float32, t int32) []float32 {
 	stem := r.to.stem[t]
 	return append(dst,
 		3*sqrt(r.mean.weights[t]), 2*sqrt(r.most.weights[t]), 3*sqrt(r.stemMean.weights[stem]), 2*sqrt(r.stemMost.weights[stem]),
-		r.endings[0].association(r.from.last[r.word], r.to.last[t]), r.endings[1].association(r.from.lastTwo[r.word], r.to.lastTwo[t]))
+		r.endings[0].association(r.from.ending[1][r.word], r.to.ending[1][t]), r.endings[1].association(r.from.ending[2][r.word], r.to.ending[2][t]))
 }

@@ -1,8 +1,8 @@
 package clues
 
 import (
-	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/godali/godali/internal/parallel"
@@ -23,25 +23,19 @@ const (
 // Gaps say which words stand in for each other in similar sentences. Texts of one domain repeat their phrases,
 // even when they are not translations; where two sentences match but for a word, those words may match too.
 type Gaps struct {
-	Guesses [2][][]Guess // for each language's words, the commonest stand-ins
+	guesses [2][][]Guess // for each language's words, the commonest stand-ins
 	totals  [2][]float32
 }
 
-// An index finds the sentences that hold a word.
+// An index weighs a language's words and sentences.
 type index struct {
 	*Language
-	holders [][]int32
-	rarity  []float32 // by word
-	weight  []float32 // by sentence: the sum of its words' rarities
+	rarity []float32 // by word
+	weight []float32 // by sentence: the sum of its words' rarities
 }
 
 func newIndex(l *Language) *index {
-	x := &index{l, make([][]int32, len(l.Words)), make([]float32, len(l.Words)), make([]float32, len(l.sentences))}
-	for n, sentence := range l.sentences {
-		for _, word := range sentence {
-			x.holders[word] = append(x.holders[word], int32(n))
-		}
-	}
+	x := &index{l, make([]float32, len(l.Words)), make([]float32, len(l.sentences))}
 	for word, holders := range x.holders {
 		x.rarity[word] = log(float32(len(l.sentences)+2) / float32(len(holders)+1))
 	}
@@ -81,29 +75,22 @@ func FindGaps(ctx context.Context, threads int, languages [2]*Language, beliefs 
 			for _, other := range slices.Compact(matches[0][n]) {
 				gaps = m.appendGaps(gaps, other)
 			}
-			if len(gaps) > sentenceGaps {
-				slices.SortFunc(gaps, func(a, b gap) int { return cmp.Compare(b.weight, a.weight) })
-			}
-			found[n] = slices.Clone(gaps[:min(len(gaps), sentenceGaps)])
+			found[n] = weightiest(gaps)
 		}
 	})
 	g := new(Gaps)
 	for side, l := range languages {
-		g.Guesses[side], g.totals[side] = make([][]Guess, len(l.Words)), make([]float32, len(l.Words))
+		g.guesses[side], g.totals[side] = make([][]Guess, len(l.Words)), make([]float32, len(l.Words))
 		for _, gaps := range found {
 			for _, gap := range gaps {
 				word := gap.words[side]
-				g.Guesses[side][word] = append(g.Guesses[side][word], Guess{gap.words[1-side], gap.weight})
+				g.guesses[side][word] = append(g.guesses[side][word], Guess{gap.words[1-side], gap.weight})
 				g.totals[side][word] += gap.weight
 			}
 		}
 		sums := newTally(len(languages[1-side].Words))
-		for word, guesses := range g.Guesses[side] {
-			for _, guess := range guesses {
-				sums.add(guess.Word, guess.Weight)
-			}
-			g.Guesses[side][word] = slices.Clone(sums.best(wordGaps, byWeight))
-			sums.clear()
+		for word, guesses := range g.guesses[side] {
+			g.guesses[side][word] = sums.merge(guesses, wordGaps)
 		}
 	}
 	return g
@@ -133,6 +120,23 @@ func bondsOf(forward, backward Beliefs) Beliefs {
 type gap struct {
 	words  [2]int32
 	weight float32
+}
+
+// weightiest copies up to sentenceGaps of them.
+func weightiest(gaps []gap) []gap {
+	if len(gaps) <= sentenceGaps {
+		return slices.Clone(gaps)
+	}
+	order := make([]uint64, len(gaps)) // a weight above its place: whole numbers sort several times faster
+	for i, g := range gaps {
+		order[i] = uint64(math.Float32bits(g.weight))<<32 | uint64(i)
+	}
+	slices.Sort(order)
+	kept := make([]gap, sentenceGaps)
+	for i, key := range order[len(order)-sentenceGaps:] {
+		kept[i] = gaps[uint32(key)]
+	}
+	return kept
 }
 
 // A cover is how well a word is translated in the other sentence.
@@ -252,13 +256,12 @@ func (m *matcher) appendGaps(gaps []gap, other int32) []gap {
 	return gaps
 }
 
-// GapClues is how many clues Gaps.Clues gives.
-const GapClues = 4
+const gapClues = 4
 
-// Clues appends how often t stands in for s, a word of that side.
-func (g *Gaps) Clues(dst []float32, side int, s, t int32) []float32 {
-	guesses := g.Guesses[side][s]
-	weight, most := max(Of(guesses, t), Of(g.Guesses[1-side][t], s)), float32(0)
+// clues appends how often t stands in for s, a word of that side.
+func (g *Gaps) clues(dst []float32, side int, s, t int32) []float32 {
+	guesses := g.guesses[side][s]
+	weight, most := max(Of(guesses, t), Of(g.guesses[1-side][t], s)), float32(0)
 	if len(guesses) > 0 {
 		most = guesses[0].Weight
 	}

@@ -17,10 +17,11 @@ const (
 
 // spelling is a vocabulary without its accents, and its words grouped by how they begin and end.
 type spelling struct {
-	letters       [][]rune
-	stem          []int32   // by word: the first word that begins as it does
-	family        [][]int32 // by such a word: the first few that begin as it does
-	last, lastTwo []int32   // likewise the first that ends as it does
+	letters [][]rune
+	stem    []int32                // by word: the first word that begins as it does
+	family  [][]int32              // by such a word: the first few that begin as it does
+	ending  [maxEnding + 1][]int32 // by length and word: the first word that ends as it does
+	forms   [][]int32
 }
 
 func spell(words []string) spelling {
@@ -41,8 +42,10 @@ func spell(words []string) spelling {
 		return firsts
 	}
 	s.stem = group(func(l []rune) []rune { return l[:min(len(l), stemLetters)] })
-	s.last = group(func(l []rune) []rune { return l[max(0, len(l)-1):] })
-	s.lastTwo = group(func(l []rune) []rune { return l[max(0, len(l)-2):] })
+	for n := range s.ending {
+		s.ending[n] = group(func(l []rune) []rune { return l[max(0, len(l)-n):] })
+	}
+	s.forms = findForms(s.letters)
 	for id, stem := range s.stem {
 		if len(s.family[stem]) < 4 {
 			s.family[stem] = append(s.family[stem], int32(id))
@@ -84,17 +87,20 @@ func commonLetters(a, b []rune) int {
 	return bits.OnesCount64(^v)
 }
 
-// SpellingClues is how many clues Spellings gives.
-const SpellingClues = 6
+func commonStart(a, b []rune) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
 
-// Spellings appends how alike two words are spelled.
-func Spellings(dst []float32, a *Language, s int32, b *Language, t int32) []float32 {
+const spellingClues = 6
+
+// spellings appends how alike two words are spelled.
+func spellings(dst []float32, a *Language, s int32, b *Language, t int32) []float32 {
 	x, y := a.letters[s], b.letters[t]
 	shorter, longer := float32(max(1, min(len(x), len(y)))), float32(max(1, len(x), len(y)))
-	common, prefix := float32(commonLetters(x, y)), 0
-	for prefix < min(len(x), len(y)) && x[prefix] == y[prefix] {
-		prefix++
-	}
+	common, prefix := float32(commonLetters(x, y)), commonStart(x, y)
 	var same float32
 	if a.Words[s] == b.Words[t] {
 		same = 1
