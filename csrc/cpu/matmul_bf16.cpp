@@ -1,10 +1,13 @@
 // bf16 products on AVX-512, in two ways.
 //
 // vdpbf16ps multiplies 16 pairs of B by one pair of A and adds them to 16 sums. vpdpwssd does the same for
-// the integers of matmul_int16.cpp, and those allow Winograd's (a0 + b1) (a1 + b0) = a0 b0 + a1 b1 + a0 a1 +
-// b0 b1, which trades a product for two additions. Where these have units of their own, folding the first two
-// pairs of every four in that way is a third faster. Runs are scaled to 16,000, so that the additions stay
-// within 16 bits.
+// the integers of matmul_int16.cpp, and those allow Winograd's identity, which trades a product for two
+// additions:
+//
+//   (a0 + b1) (a1 + b0) = a0 b0 + a1 b1 + a0 a1 + b0 b1
+//
+// Where additions have units of their own, the first two pairs of every four are folded in that way. Runs are
+// scaled to 16,000, so that the additions stay within 16 bits.
 #include "panels.h"
 
 #ifdef __x86_64__
@@ -72,15 +75,15 @@ void quantise(Panel& panel, int64_t pairs) {
   Ints* lines = reinterpret_cast<Ints*>(panel.pairs);
   __m512 squares[8] = {};
   for (int64_t p = 0; p < pairs; p += 8) {
-    GD_EACH(u, 8) squares[u] = _mm512_dpbf16_ps(squares[u], (__m512bh)lines[p + u], (__m512bh)lines[p + u]);
+    GD_EACH (u, 8) squares[u] = _mm512_dpbf16_ps(squares[u], (__m512bh)lines[p + u], (__m512bh)lines[p + u]);
   }
   __m512 sum = _mm512_set1_ps(1e-34f);  // stands in for squares that were too small for a float
-  GD_EACH(u, 8) sum += squares[u];
+  GD_EACH (u, 8) sum += squares[u];
   const __m512 factor = 16000.f / _mm512_maskz_sqrt_ps(0xffff, sum), shift = _mm512_set1_ps(kRoundingShift);
   _mm512_store_ps(panel.scale, 1.f / factor);
   Ints folded = {};
   for (int64_t p = 0; p < pairs; p += 4) {
-    GD_EACH(u, 4) {
+    GD_EACH (u, 4) {
       const Ints first = (Ints)_mm512_fmadd_ps((__m512)(lines[p + u] << 16), factor, shift);
       const Ints second = (Ints)_mm512_fmadd_ps((__m512)(lines[p + u] & 0xffff0000), factor, shift);
       lines[p + u] = (first & 0xffff) | second << 16;
@@ -94,31 +97,34 @@ void quantise(Panel& panel, int64_t pairs) {
 template <int Panels>
 GD_INLINE void multiply_folded(const Step& s, int first, const CacheLine*& ahead) {
   Ints c[4][Panels];
-  GD_EACH(i, 4)
-  GD_EACH(v, Panels) c[i][v] =
-      *reinterpret_cast<const Ints*>(s.b[v * s.runs].start) + broadcast(s.a->start[first + i]);
+  GD_EACH (i, 4)
+    GD_EACH (v, Panels)
+      c[i][v] = *reinterpret_cast<const Ints*>(s.b[v * s.runs].start) + broadcast(s.a->start[first + i]);
   const int32_t* a = reinterpret_cast<const int32_t*>(s.a->pairs) + first;
   const int32_t* end = a + s.pairs * kLanes;
   const Ints* b[Panels];
-  GD_EACH(v, Panels) b[v] = reinterpret_cast<const Ints*>(s.b[v * s.runs].pairs);
+  GD_EACH (v, Panels) b[v] = reinterpret_cast<const Ints*>(s.b[v * s.runs].pairs);
   do {
     __builtin_prefetch(ahead++, 0, 2);
-    GD_EACH(i, 4) {
+    GD_EACH (i, 4) {
       const Ints a0 = broadcast(a[i]), a1 = broadcast(a[kLanes + i]);
-      GD_EACH(v, Panels) c[i][v] = add_products(c[i][v], add_shorts(a0, b[v][1]), add_shorts(a1, b[v][0]));
+      GD_EACH (v, Panels) c[i][v] = add_products(c[i][v], add_shorts(a0, b[v][1]), add_shorts(a1, b[v][0]));
     }
-    GD_EACH(u, 2) GD_EACH(i, 4) GD_EACH(v, Panels) {
-      c[i][v] = add_products(c[i][v], broadcast(a[(2 + u) * kLanes + i]), b[v][2 + u]);
-    }
-    GD_EACH(v, Panels) b[v] += 4;
+    GD_EACH (u, 2)
+      GD_EACH (i, 4)
+        GD_EACH (v, Panels) {
+          c[i][v] = add_products(c[i][v], broadcast(a[(2 + u) * kLanes + i]), b[v][2 + u]);
+        }
+    GD_EACH (v, Panels) b[v] += 4;
     a += 4 * kLanes;
   } while (a < end);
   __m512* sums = reinterpret_cast<__m512*>(s.sums + first * kWidth);
-  GD_EACH(i, 4) GD_EACH(v, Panels) {
-    const __m512 product = __builtin_convertvector((__v16si)c[i][v], __m512) * s.a->scale[first + i];
-    const __m512 before = _mm512_maskz_load_ps(s.start ? 0 : 0xffff, sums + 4 * i + v);
-    sums[4 * i + v] = _mm512_fmadd_ps(product, _mm512_load_ps(s.b[v * s.runs].scale), before);
-  }
+  GD_EACH (i, 4)
+    GD_EACH (v, Panels) {
+      const __m512 product = __builtin_convertvector((__v16si)c[i][v], __m512) * s.a->scale[first + i];
+      const __m512 before = _mm512_maskz_load_ps(s.start ? 0 : 0xffff, sums + 4 * i + v);
+      sums[4 * i + v] = _mm512_fmadd_ps(product, _mm512_load_ps(s.b[v * s.runs].scale), before);
+    }
 }
 
 // What to fetch meanwhile: the next run of B, and a little at a time of A and of the tile that is finished

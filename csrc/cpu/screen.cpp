@@ -48,26 +48,28 @@ struct Vnni {
   }
   GD_VNNI static void add_word(Patch& p, Sums& sums) {
     Ints y[kVectors];
-    GD_EACH(v, kVectors) y[v] = reinterpret_cast<const Ints*>(p.y)[v];
-    GD_EACH(r, kRows) {
+    GD_EACH (v, kVectors) y[v] = reinterpret_cast<const Ints*>(p.y)[v];
+    GD_EACH (r, kRows) {
       const Ints x = broadcast(p.word_of_x(r, 0));
-      GD_EACH(v, kVectors) sums[r][v] = add(sums[r][v], x, y[v]);
+      GD_EACH (v, kVectors) sums[r][v] = add(sums[r][v], x, y[v]);
     }
     p.skip(1);
   }
   GD_VNNI static void add_two_words(Patch& p, Sums& sums) {
     Ints y[2][kVectors];
-    GD_EACH(w, 2) GD_EACH(v, kVectors) y[w][v] = reinterpret_cast<const Ints*>(p.y + w * kWordStep)[v];
-    GD_EACH(r, kRows) {
+    GD_EACH (w, 2)
+      GD_EACH (v, kVectors) y[w][v] = reinterpret_cast<const Ints*>(p.y + w * kWordStep)[v];
+    GD_EACH (r, kRows) {
       const Ints x0 = broadcast(p.word_of_x(r, 0)), x1 = broadcast(p.word_of_x(r, 1));
-      GD_EACH(v, kVectors) sums[r][v] = add(sums[r][v], x0, x1, y[0][v], y[1][v]);
+      GD_EACH (v, kVectors) sums[r][v] = add(sums[r][v], x0, x1, y[0][v], y[1][v]);
     }
     p.skip(2);
   }
   GD_VNNI static void multiply(Patch p, Sums& sums) {
-    GD_EACH(r, kRows) GD_EACH(v, kVectors) {
-      sums[r][v] = reinterpret_cast<const Ints*>(p.y_start)[v] + (Folded ? p.x_start[r] : 0);
-    }
+    GD_EACH (r, kRows)
+      GD_EACH (v, kVectors) {
+        sums[r][v] = reinterpret_cast<const Ints*>(p.y_start)[v] + (Folded ? p.x_start[r] : 0);
+      }
     const uint8_t* end = p.x + p.depth;
     if constexpr (Folded) {
       do add_two_words(p, sums), add_word(p, sums), add_word(p, sums);
@@ -96,22 +98,25 @@ struct Avx2 {
   }
   // The 16-bit sums may wrap round on the way, as they end within range.
   GD_AVX2 static void multiply(Patch p, Sums& sums) {
-    GD_EACH(r, kRows) GD_EACH(v, kVectors) sums[r][v] = Ints{};
+    GD_EACH (r, kRows)
+      GD_EACH (v, kVectors) sums[r][v] = Ints{};
     for (int64_t left = p.depth; left > 0; left -= kScreenRun, p.y_start += kScreenCols) {
       Ints run[kRows][kVectors], y[kVectors];
-      GD_EACH(r, kRows) GD_EACH(v, kVectors) run[r][v] = reinterpret_cast<const Ints*>(p.y_start)[v];
+      GD_EACH (r, kRows)
+        GD_EACH (v, kVectors) run[r][v] = reinterpret_cast<const Ints*>(p.y_start)[v];
       const uint8_t* end = p.x + std::min(left, kScreenRun);
       do {
-        GD_EACH(v, kVectors) y[v] = reinterpret_cast<const Ints*>(p.y)[v];
-        GD_EACH(r, kRows) {
+        GD_EACH (v, kVectors) y[v] = reinterpret_cast<const Ints*>(p.y)[v];
+        GD_EACH (r, kRows) {
           const Ints x = (Ints)_mm256_set1_epi32(p.word_of_x(r, 0));
-          GD_EACH(v, kVectors) run[r][v] = add(run[r][v], x, y[v]);
+          GD_EACH (v, kVectors) run[r][v] = add(run[r][v], x, y[v]);
         }
         p.skip(1);
       } while (p.x < end);
-      GD_EACH(r, kRows) GD_EACH(v, kVectors) {
-        sums[r][v] += (Ints)_mm256_madd_epi16((__m256i)run[r][v], _mm256_set1_epi16(1));
-      }
+      GD_EACH (r, kRows)
+        GD_EACH (v, kVectors) {
+          sums[r][v] += (Ints)_mm256_madd_epi16((__m256i)run[r][v], _mm256_set1_epi16(1));
+        }
     }
   }
   GD_AVX2 static Mask reaches_either(const Floats& x, const Floats& a, const Floats& b) {
@@ -133,13 +138,13 @@ void screen_strip(const Screen s, int64_t i, int64_t rows, int64_t j, Out* out, 
       Unit::multiply({s.x.bytes + i * s.depth, s.y.bytes + j * s.depth + 4 * column, s.x.start + i,
                       s.y.start + j * s.runs + column, s.depth},
                      sums);
-      GD_EACH(v, kVectors) {
+      GD_EACH (v, kVectors) {
         const int c = column + v * kLanes;
         const auto of_y = [&](const float* values) {
           return reinterpret_cast<const Floats*>(values + j + c);
         };
         const Floats scale = *of_y(s.y.scale), need = *of_y(s.y.need), give = *of_y(s.y.give);
-        GD_EACH(r, kRows) {
+        GD_EACH (r, kRows) {
           const Floats product = __builtin_convertvector(sums[r][v], Floats) * scale * s.x.scale[i + r];
           if constexpr (std::is_same_v<Out, float>) {
             *reinterpret_cast<Floats*>(out + (top + r) * kScreenCols + c) = product;
