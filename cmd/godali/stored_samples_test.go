@@ -44,6 +44,7 @@ var samples = []struct {
 		defer func(usual time.Duration) { resume.Every = usual }(resume.Every)
 		resume.Every = 0
 		convertLines(t, strings.ToUpper)
+		renewLexicon(t)
 		require.NoError(t, os.CopyFS("whole", os.DirFS("run-v1")))
 		for stage := range stoppedStages {
 			dir := onlyMatch(t, "run-v1/stages/"+stage+"-*")

@@ -119,7 +119,7 @@ func TestStoredRunIsReused(t *testing.T) {
 			remade = append(remade, stage.Name)
 		}
 	}
-	assert.Equal(t, []string{"pseudo"}, remade, "users wait again for a stage whose key has changed: list it here if that is meant")
+	assert.Equal(t, []string{"lexicon", "pseudo"}, remade, "users wait again for a stage whose key has changed: list it here if that is meant")
 	assert.NotContains(t, got.stderr, "has changed")
 	require.NotEmpty(t, before.Tests)
 	assert.Equal(t, before.Tests, after.Tests)
@@ -139,10 +139,18 @@ func unfinish(t *testing.T, stage string) (dir string) {
 	return dir
 }
 
+// renewLexicon gives the stored run a lexicon stage of today's version in place of its own.
+func renewLexicon(t *testing.T) {
+	t.Helper()
+	removeMatches(t, "run-v1/stages/lexicon-*")
+	runLine(t, storedRun, "--until lexicon")
+}
+
 func TestStoredStatesResume(t *testing.T) {
 	for stage, output := range stoppedStages {
 		t.Run(stage, func(t *testing.T) {
 			amongSamples(t)
+			renewLexicon(t)
 			path := onlyMatch(t, "run-v1/stages/"+stage+"-*/"+output)
 			result := func() (words []string, values []float32) { // other processors round the numbers differently
 				if stage == "vectors-de" {
