@@ -77,35 +77,51 @@ func LoadUnseen(path string) (*Unseen, error) {
 // FindUnseen does the work that all systems on one test set share.
 func FindUnseen(ctx context.Context, in UnseenInput) (*Unseen, error) {
 	u := &Unseen{Version: unseenVersion, Words: map[string]UnseenWord{}, Counted: in.Mono != nil || in.Pseudo != nil}
-	reference := map[string][]string{}
-	for _, pair := range in.Reference {
-		source, target := token.Fold(pair[0]), token.Fold(pair[1])
-		if in.General.Count(source) == 0 && len(wordsOf(nil, target)) > 0 && !slices.Contains(reference[source], target) {
-			reference[source] = append(reference[source], target)
-		}
+	reference := map[string][]string{} // by unseen word
+	type sentence struct {
+		unseen []string
+		target string
 	}
+	var sentences []sentence
 	err := each(ctx, "finding unseen words", in.Test, func(pair [2]string) error {
-		sentence, target := map[string]bool{}, unitsOf(nil, pair[1])
+		s := sentence{}
 		for _, word := range wordsOf(nil, pair[0]) {
-			if in.General.Count(word) > 0 {
-				continue
-			}
-			word = strings.Clone(word)
-			if _, known := u.Words[word]; !known {
-				translations, err := describe(word, reference[word], in.Subwords)
-				if err != nil {
-					return err
-				}
-				u.Words[word] = UnseenWord{Translations: translations}
-			}
-			if w := u.Words[word]; len(w.Translations) > 0 {
-				_, sentence[word] = w.findIn(target)
+			if in.General.Count(word) == 0 {
+				word = strings.Clone(word)
+				s.unseen, s.target, reference[word] = append(s.unseen, word), pair[1], nil
 			}
 		}
-		u.Sentences = append(u.Sentences, sentence)
+		sentences = append(sentences, s)
 		return nil
 	})
-	if err == nil && in.Mono != nil {
+	if err != nil {
+		return nil, err
+	}
+	for _, pair := range in.Reference {
+		source := token.Fold(pair[0])
+		if known, unseen := reference[source]; unseen {
+			if target := token.Fold(pair[1]); len(wordsOf(nil, target)) > 0 && !slices.Contains(known, target) {
+				reference[source] = append(known, target)
+			}
+		}
+	}
+	for word, targets := range reference {
+		translations, err := describe(word, targets, in.Subwords)
+		if err != nil {
+			return nil, err
+		}
+		u.Words[word] = UnseenWord{Translations: translations}
+	}
+	for _, s := range sentences {
+		valid, target := map[string]bool{}, unitsOf(nil, s.target)
+		for _, word := range s.unseen {
+			if w := u.Words[word]; len(w.Translations) > 0 {
+				_, valid[word] = w.findIn(target)
+			}
+		}
+		u.Sentences = append(u.Sentences, valid)
+	}
+	if in.Mono != nil {
 		err = u.count(ctx, in.Mono, func(word string) []string { return reference[word] })
 	}
 	if err == nil && in.Pseudo != nil {
