@@ -123,7 +123,11 @@ func TestStoredRunIsReused(t *testing.T) {
 	assert.NotContains(t, got.stderr, "has changed")
 	require.NotEmpty(t, before.Tests)
 	assert.Equal(t, before.Tests, after.Tests)
-	assert.Equal(t, before.Lexicon, after.Lexicon)
+	require.Len(t, after.Lexicon, len(before.Lexicon))
+	for i, term := range before.Lexicon {
+		term.Score = after.Lexicon[i].Score // which the newer stage works out anew
+		assert.Equal(t, term, after.Lexicon[i])
+	}
 	assert.Equal(t, storedTarget, runLine(t, "translate run-v1/model").stdout)
 }
 
