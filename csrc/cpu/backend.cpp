@@ -79,22 +79,25 @@ int release(gd_device* device, uintptr_t address, int64_t bytes) {
   return 0;
 }
 
-void copy_rows(const gd_matrix& m, void* to, int64_t to_stride, const void* from, int64_t from_stride) {
-  const int64_t size = element_bytes(m);
-  for (int64_t i = 0; i < m.rows; i++) {
-    memcpy(static_cast<char*>(to) + i * to_stride * size,
-           static_cast<const char*>(from) + i * from_stride * size, m.cols * size);
-  }
+void copy_rows(gd_device& device, const gd_matrix& m, void* to, int64_t to_stride, const void* from,
+               int64_t from_stride) {
+  const int64_t size = element_bytes(m), parts = ceil_div(m.rows * m.cols * size, 4 << 20);
+  plain_for(device, parts, [&](int64_t part, int) {
+    for (int64_t i = m.rows * part / parts; i < m.rows * (part + 1) / parts; i++) {
+      memcpy(static_cast<char*>(to) + i * to_stride * size,
+             static_cast<const char*>(from) + i * from_stride * size, m.cols * size);
+    }
+  });
 }
 
 int upload(gd_device* device, const gd_matrix* m, const void* host) {
   forget_constants(*device, *m);
-  copy_rows(*m, row(*m, 0), m->stride, host, m->cols);
+  copy_rows(*device, *m, row(*m, 0), m->stride, host, m->cols);
   return 0;
 }
 
-int download(gd_device*, const gd_matrix* m, void* host) {
-  copy_rows(*m, host, m->cols, row(*m, 0), m->stride);
+int download(gd_device* device, const gd_matrix* m, void* host) {
+  copy_rows(*device, *m, host, m->cols, row(*m, 0), m->stride);
   return 0;
 }
 

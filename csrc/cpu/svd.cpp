@@ -1,4 +1,5 @@
 // Singular value decomposition by one-sided Jacobi rotations, in fp64.
+#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -22,33 +23,49 @@ double dot(const double* x, const double* y, int64_t n) {
 // Row i holds column i of a v, then column i of v, so that one rotation turns both.
 struct Columns {
   int64_t n;
+  int64_t padded;  // with zeros, to whole cache lines
   double* data;
-  double* av(int64_t i) const { return data + 2 * n * i; }
-  double* v(int64_t i) const { return av(i) + n; }
+  double* av(int64_t i) const { return data + 2 * padded * i; }
+  double* v(int64_t i) const { return av(i) + padded; }
 };
 
-// Makes each pair of columns of a v orthogonal in turn, and says whether all were so already.
+// Makes two columns of a v orthogonal, and says whether they were so already.
 // `squares` has the columns' squared lengths; those up to `floor` are left alone.
-bool sweep(const Columns& c, std::vector<double>& squares, double floor) {
-  bool converged = true;
-  for (int64_t p = 0; p < c.n; p++) {
-    for (int64_t q = p + 1; q < c.n; q++) {
-      if (squares[p] <= floor || squares[q] <= floor) continue;
-      double* __restrict x = c.av(p), * __restrict y = c.av(q);
-      const double product = dot(x, y, c.n);
-      if (std::abs(product) <= kOrthogonal * std::sqrt(squares[p] * squares[q])) continue;
-      converged = false;
-      const double zeta = (squares[q] - squares[p]) / (2 * product),
-                   tangent = std::copysign(1., zeta) / (std::abs(zeta) + std::sqrt(1 + zeta * zeta)),
-                   cosine = 1 / std::sqrt(1 + tangent * tangent), sine = cosine * tangent;
-      for (int64_t i = 0; i < 2 * c.n; i++) {
-        const double turned = cosine * x[i] - sine * y[i];
-        y[i] = sine * x[i] + cosine * y[i];
-        x[i] = turned;
+bool rotate(const Columns& c, int64_t p, int64_t q, std::vector<double>& squares, double floor) {
+  if (squares[p] <= floor || squares[q] <= floor) return true;
+  double* __restrict x = c.av(p), * __restrict y = c.av(q);
+  const double product = dot(x, y, c.padded);
+  if (product * product <= kOrthogonal * kOrthogonal * squares[p] * squares[q]) return true;
+  const double gap = (squares[q] - squares[p]) / 2,
+               tangent = product / (gap + std::copysign(std::sqrt(gap * gap + product * product), gap)),
+               cosine = 1 / std::sqrt(1 + tangent * tangent), sine = cosine * tangent;
+  for (int64_t i = 0; i < 2 * c.padded; i++) {
+    const double turned = cosine * x[i] - sine * y[i];
+    y[i] = sine * x[i] + cosine * y[i];
+    x[i] = turned;
+  }
+  squares[p] -= tangent * product;
+  squares[q] += tangent * product;
+  return false;
+}
+
+// Rotates every pair once, and says whether none needed it. Blocks of columns stay in the cache while they
+// meet. In round r the blocks whose numbers add up to r meet, so no two meetings share a column.
+bool sweep(gd_device& device, const Columns& c, std::vector<double>& squares, double floor) {
+  constexpr int64_t kBlock = 32;
+  const int64_t blocks = ceil_div(c.n, kBlock);
+  std::atomic<bool> converged = true;
+  for (int64_t round = 0; round < blocks; round++) {
+    parallel_for(device, blocks, [&](int64_t first, auto) {
+      const int64_t second = (round + blocks - first) % blocks;
+      bool orthogonal = true;
+      for (int64_t p = first * kBlock; p < std::min(c.n, (first + 1) * kBlock); p++) {
+        for (int64_t q = std::max(p + 1, second * kBlock); q < std::min(c.n, (second + 1) * kBlock); q++) {
+          orthogonal &= rotate(c, p, q, squares, floor);
+        }
       }
-      squares[p] -= tangent * product;
-      squares[q] += tangent * product;
-    }
+      if (!orthogonal) converged = false;
+    });
   }
   for (int64_t i = 0; i < c.n; i++) squares[i] = dot(c.av(i), c.av(i), c.n);  // the updates drift
   return converged;
@@ -80,8 +97,9 @@ void orthonormalise(const Columns& c, const std::vector<int64_t>& order, const s
 }  // namespace
 
 void svd(gd_device& device, const gd_svd_args& a) {
-  const int64_t n = a.a.rows;
-  const Columns c{n, device.scratch.get<double>(2 * n * n)};
+  const int64_t n = a.a.rows, padded = round_up(n, 16);
+  const Columns c{n, padded, device.scratch.get<double>(2 * padded * n)};
+  std::fill_n(c.data, 2 * padded * n, 0.);
   std::vector<double> squares(n);
   for (int64_t j = 0; j < n; j++) {
     for (int64_t i = 0; i < n; i++) {
@@ -94,9 +112,7 @@ void svd(gd_device& device, const gd_svd_args& a) {
   require(std::isfinite(floor), "the matrix is not finite");
 
   bool converged = false;
-  for (int i = 0; i < kMaxSweeps && !converged; i++) {
-    parallel_for(device, 1, [&](int64_t, auto) { converged = sweep(c, squares, floor); });  // for its vectors
-  }
+  for (int i = 0; i < kMaxSweeps && !converged; i++) converged = sweep(device, c, squares, floor);
   if (!converged) throw std::runtime_error("the rotations did not converge");
 
   std::vector<int64_t> order(n);
