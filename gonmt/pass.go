@@ -58,7 +58,9 @@ func planPass(plan *native.Buffer, n *network, st *stack, source *pass, rows, sp
 			own.hidden = plan.Matrix(t, rows, sub.in.weight.rows)
 			switch {
 			case sub.kind != feedForward:
-				own.context, own.lse = plan.Matrix(t, rows, d), plan.Matrix(native.F32, rows, n.Heads)
+				if own.context = plan.Matrix(t, rows, d); keep {
+					own.lse = plan.Matrix(native.F32, rows, n.Heads)
+				}
 			case n.Swish && keep:
 				own.context = plan.Matrix(t, rows, n.FeedForward)
 			default:

@@ -205,7 +205,7 @@ void forward_few(const gd_attention_forward_args& a, const Head& h, Tiles tiles)
                 row<T>(a.out, first) + column, m, h.keys.cols, a.q.stride, a.out.stride, 0, a.k.stride,
                 a.v.stride, rows, n},
                work.data, softmax);
-  for (int i = 0; a.lse.data && i < m; i++) row(a.lse, first + i)[h.index] = softmax[i].lse;
+  for (int i = 0; a.lse.data && i < m; i++) row(a.lse, first + i)[h.index] = softmax[i].lse();
 }
 
 template <class T, class W>

@@ -14,8 +14,13 @@ void forward_row(const gd_norm_forward_args& a, int64_t i) {
     const T* branch = row<T>(a.branch, i);
     const DropoutRow keep(a.dropout, i);
     float* sum = row(a.sum, i);
+    if (a.dropout.rate == 0) {
 #pragma omp simd
-    for (int j = 0; j < d; j++) sum[j] = x[j] + keep(j) * widen(branch[j]);
+      for (int j = 0; j < d; j++) sum[j] = x[j] + widen(branch[j]);
+    } else {
+#pragma omp simd
+      for (int j = 0; j < d; j++) sum[j] = x[j] + keep(j) * widen(branch[j]);
+    }
     x = sum;
   }
   float mean = 0, squares = 0;

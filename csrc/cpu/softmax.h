@@ -7,7 +7,9 @@
 namespace godali::cpu {
 
 struct Softmax {
-  float lse;      // log of the sum of e^x
+  float lse() const { return largest + logf(sum); }  // log of the sum of e^x
+
+  float largest, sum;
   float inverse;  // what turns the exponentials into probabilities
 };
 
@@ -25,7 +27,7 @@ GD_INLINE Softmax exponentiate(const T* x, int n, float* exponentials) {
     exponentials[j] = fast_exp(widen(x[j]) - largest);
     sum += exponentials[j];
   }
-  return {largest + logf(sum), 1 / sum};
+  return {largest, sum, 1 / sum};
 }
 
 }  // namespace godali::cpu

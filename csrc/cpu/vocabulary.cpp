@@ -1,4 +1,6 @@
 // Operators on rows of logits: the loss with its gradient, and the best next tokens.
+#include <cmath>
+
 #include "common/search.h"
 #include "common/training.h"
 #include "softmax.h"
@@ -20,8 +22,8 @@ void cross_entropy_row(const gd_cross_entropy_args& a, int64_t i, float* exponen
   float total = 0;
 #pragma omp simd reduction(+ : total)
   for (int j = 0; j < n; j++) total += widen(logits[j]);
-  losses[0] = smoothed_loss(softmax.lse, widen(logits[label]), total / n, a.smoothing);
-  losses[1] = softmax.lse - widen(logits[label]);
+  losses[0] = smoothed_loss(softmax.lse(), widen(logits[label]), total / n, a.smoothing);
+  losses[1] = softmax.lse() - widen(logits[label]);
   if (!a.weight.data) return;
   const float weight = *row(a.weight, 0), smoothing = a.smoothing, share = smoothing / n;
   const auto gradient = [=](int j, bool is_label) {
@@ -42,6 +44,25 @@ void mix_row(const gd_mix_softmax_args& a, int64_t i, float* exponentials) {
   for (int j = 0; j < n; j++) mixed[j] = log_mixture(mixed[j] * own, exponentials[j] * other, share);
 }
 
+// A number that k of the logits reach: the k-th highest of the peaks of some interleaved parts, or -infinity.
+GD_INLINE float reached_by(int k, const float* logits, int n) {
+  constexpr int kParts = 64;
+  float peaks[kParts];
+  std::fill_n(peaks, kParts, -INFINITY);
+  for (int j = 0; j + kParts <= n; j += kParts) {
+#pragma omp simd
+    for (int x = 0; x < kParts; x++) peaks[x] = logits[j + x] > peaks[x] ? logits[j + x] : peaks[x];
+  }
+  int as_high[kParts] = {};
+  for (const float peak : peaks) {
+#pragma omp simd
+    for (int x = 0; x < kParts; x++) as_high[x] += peak >= peaks[x];
+  }
+  float reached = -INFINITY;
+  for (int x = 0; x < kParts; x++) reached = std::max(reached, as_high[x] >= k ? peaks[x] : -INFINITY);
+  return reached;
+}
+
 void top_k_row(const gd_top_k_args& a, int64_t i) {
   const int n = a.logits.cols, k = a.ids.cols;
   const float* logits = row(a.logits, i);
@@ -57,8 +78,9 @@ void top_k_row(const gd_top_k_args& a, int64_t i) {
   };
   for (int j = 0; j < k; j++) insert(j, j);
   // Few blocks hold a logit that enters the list, and counting them vectorises.
+  const float too_low = std::nextafter(reached_by(k, logits, n), -INFINITY);
   const auto scan = [&](int begin, int count) {
-    const float least = scores[k - 1];
+    const float least = std::max(scores[k - 1], too_low);
     int above = 0;
     for (int j = 0; j < count; j++) above += logits[begin + j] > least;
     for (int j = begin; above && j < begin + count; j++) {
