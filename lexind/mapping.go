@@ -105,9 +105,9 @@ func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vector
 		if err != nil {
 			return err
 		}
-		m.W, m.Source = s.get(w), s.download(sources, p.apply(w, p.x), o.Overwrite)
+		m.W, m.Source = s.get(w), s.download(sources, p.applyInPlace(w, p.x), o.Overwrite)
 		if !targetW.Absent() {
-			m.TargetW, p.y = s.get(targetW), p.apply(targetW, p.y)
+			m.TargetW, p.y = s.get(targetW), p.applyInPlace(targetW, p.y)
 		}
 		m.Target = s.download(targets, p.y, o.Overwrite)
 		return nil
@@ -148,6 +148,20 @@ func top(m native.Matrix, n int) native.Matrix { return m.Top(min(n, m.Rows())) 
 // apply returns the rows of m after w, at unit length.
 func (p mapper) apply(w, m native.Matrix) native.Matrix {
 	return p.unit(p.product(plain(m), transposed(w)))
+}
+
+// applyInPlace is apply for a whole vocabulary, of which a second copy would take much memory.
+func (p mapper) applyInPlace(w, m native.Matrix) native.Matrix {
+	const blockRows = 4096
+	defer p.scope()()
+	block := p.zeros(min(blockRows, m.Rows()), m.Cols())
+	for from := 0; from < m.Rows(); from += blockRows {
+		rows := m.RowRange(from, min(from+blockRows, m.Rows()))
+		turned := block.Top(rows.Rows())
+		p.MatMul(native.MatMul{A: rows, B: w, TransposeB: true, C: turned})
+		p.Convert(rows, p.unit(turned))
+	}
+	return m
 }
 
 func (p mapper) solve(o MapOptions, seed []match) (w, targetW native.Matrix, err error) {
