@@ -17,6 +17,8 @@ static void* find_symbol(const char* path, int32_t global, const char* name, cha
   return symbol;
 }
 
+static int loads_driver(void) { return dlopen("libcuda.so.1", RTLD_LAZY) != NULL; }
+
 static const int32_t* call_entry(void* entry) { return ((const int32_t* (*)(void))entry)(); }
 */
 import "C"
@@ -47,6 +49,9 @@ var cudaLibrary = library{name: "CUDA", entry: "gd_cuda_backend", version: ABIVe
 // LibraryPath is where the CUDA library is looked for: at $GODALI_CUDA_LIBRARY, or else beside the executable.
 // The variable must be absolute, so that the working folder never decides what code runs.
 func LibraryPath() (string, error) { return cudaLibrary.path() }
+
+// hasDriverLibrary reports whether CUDA could find a driver whose device files are absent, as under WSL or before its first use.
+func hasDriverLibrary() bool { return C.loads_driver() != 0 }
 
 func (l library) variable() string { return "GODALI_" + l.name + "_LIBRARY" }
 

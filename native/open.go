@@ -111,12 +111,16 @@ func openCPU(o Options) (*Device, error) {
 }
 
 func openBest(o Options) (*Device, error) {
+	expected := hasDriver() || os.Getenv(cudaLibrary.variable()) != ""
+	if !expected && !hasDriverLibrary() { // loading cuBLAS to find that out would take 200 MB
+		return openCPU(o)
+	}
 	d, cards, unusable := openOwnCard(o)
 	if unusable == nil {
 		return d, nil
 	}
 	d, err := openCPU(o)
-	if err == nil && (cards > 0 || hasDriver() || os.Getenv(cudaLibrary.variable()) != "") {
+	if err == nil && (cards > 0 || expected) {
 		d.info.Fallback = unusable.Error()
 	}
 	return d, err
