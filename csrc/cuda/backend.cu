@@ -78,7 +78,8 @@ void find_cards(gd_device_info& info) {
   require(cards > 0, "no NVIDIA card was found (CUDA_VISIBLE_DEVICES may hide it)");
 }
 
-void describe_card(int ordinal, gd_device_info& info) {
+// Returns the major number of the card's compute capability.
+int describe_card(int ordinal, gd_device_info& info) {
   if (ordinal < 0 || ordinal >= info.cards) {
     throw std::runtime_error("there is no card " + std::to_string(ordinal) + ": the last is " +
                              std::to_string(info.cards - 1));
@@ -96,6 +97,7 @@ void describe_card(int ordinal, gd_device_info& info) {
                              std::to_string(card.major) + "." + std::to_string(card.minor) +
                              ", but 8.0 or later is needed");
   }
+  return card.major;
 }
 
 int open(int32_t ordinal, int32_t, gd_device** out, gd_device_info* info) {
@@ -105,12 +107,12 @@ int open(int32_t ordinal, int32_t, gd_device** out, gd_device_info* info) {
     snprintf(info->build, sizeof info->build, "CUDA %s, C++ %s", version_text(CUDART_VERSION).c_str(),
              __VERSION__);
     find_cards(*info);
-    describe_card(ordinal, *info);
+    const int capability = describe_card(ordinal, *info);
     check(cudaSetDevice(ordinal));
     for (Lane& lane : device->lanes) lane.stream = new_stream();
     device->faults.open();
     open_uploads(*device);
-    open_products(*device, *info);
+    open_products(*device, capability, *info);
     size_t free_bytes, all_bytes;
     check(cudaMemGetInfo(&free_bytes, &all_bytes));
     info->memory = all_bytes;

@@ -95,6 +95,7 @@ struct gd_device {
 
   std::array<godali::cuda::Lane, GD_LANES> lanes;
   int current_lane = 0;
+  bool one_lane = false;  // graphs run their operators in order
   godali::cuda::Faults faults;
   std::shared_ptr<godali::cuda::Uploads> uploads;
   std::shared_ptr<godali::cuda::Products> products;
@@ -114,7 +115,7 @@ GD_OPERATORS(GD_DECLARE)
 #undef GD_DECLARE
 
 void open_uploads(gd_device&);
-void open_products(gd_device&, gd_device_info&);
+void open_products(gd_device&, int capability, gd_device_info&);
 uintptr_t allocate(gd_device&, int64_t bytes);
 void release(gd_device&, uintptr_t address);
 void upload(gd_device&, const gd_matrix&, const void* host);

@@ -35,6 +35,7 @@ void begin_graph(gd_device& device) {
 
 void choose_lane(gd_device& device, int lane, const int32_t* waits) {
   require(device.recording && lane >= 0 && lane < GD_LANES, "there is no such lane");
+  if (device.one_lane) return;
   mark(device);
   device.current_lane = lane;
   if (device.lane().marked == 0) {  // it joins the capture at the start

@@ -38,6 +38,27 @@ cublasLtEpilogue_t epilogue(const gd_matmul_args& a) {
   return a.bias.data ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
+// cuBLAS 12.6.3 to 13.7 gets some uneven splits of a sum wrong (NVIDIA's issue 6580689). This takes fewer
+// parts.
+void avoid_faulty_split(cublasLtMatmulAlgo_t& algorithm, int64_t depth) {
+  constexpr int kFaultyAlgorithm = 66, kSmallestStage = 8;
+  const auto get = [&](cublasLtMatmulAlgoConfigAttributes_t attribute) {
+    int32_t value;
+    size_t written;
+    check_blas(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof value, &written));
+    return value;
+  };
+  const auto set = [&](cublasLtMatmulAlgoConfigAttributes_t attribute, int32_t value) {
+    check_blas(cublasLtMatmulAlgoConfigSetAttribute(&algorithm, attribute, &value, sizeof value));
+  };
+  if (get(CUBLASLT_ALGO_CONFIG_ID) != kFaultyAlgorithm) return;
+  int32_t parts = get(CUBLASLT_ALGO_CONFIG_SPLITK_NUM);
+  while (parts > 1 && depth % parts != 0 && depth / parts % kSmallestStage == 0) {
+    set(CUBLASLT_ALGO_CONFIG_SPLITK_NUM, --parts);
+    if (parts == 1) set(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, CUBLASLT_REDUCTION_SCHEME_NONE);
+  }
+}
+
 // How products of one shape are run. A bias has c's type, and the gate is left to the caller.
 class Plan {
  public:
@@ -73,6 +94,7 @@ class Plan {
     // The choice reads only the alignment of this address, and must suit every later bias.
     if (a.bias.data) set_bias(a.bias.data | 16);
     choose(handle);
+    if (choice_) avoid_faulty_split(choice_->algo, a.transpose_a ? a.a.rows : a.a.cols);
   }
 
   bool possible() const { return choice_.has_value(); }
@@ -198,12 +220,14 @@ void run_in_two_steps(gd_device& device, const gd_matmul_args& a) {
 
 }  // namespace
 
-void open_products(gd_device& device, gd_device_info& info) {
+void open_products(gd_device& device, int capability, gd_device_info& info) {
   device.products = std::make_shared<Products>();
   cublasLtHandle_t handle;
   check_blas(cublasLtCreate(&handle));
   device.products->handle.reset(handle);
   const size_t version = cublasLtGetVersion();
+  // On these cards an older cuBLAS can be wrong while another of its kernels runs (NVIDIA's issue 5807900).
+  device.one_lane = (capability == 10 || capability == 11) && version < 130300;
   snprintf(info.library, sizeof info.library, "cuBLASLt %zu.%zu.%zu", version / 10000, version / 100 % 100,
            version % 100);
   snprintf(info.products, sizeof info.products, "bf16");

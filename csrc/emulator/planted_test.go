@@ -94,6 +94,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{"misaligned vector", "algebra.cu", "row<From>(a.from, i) + j", "row<From>(a.from, i) + j + 1", "forward", casesOf("convert"), `misaligned address at .*kernel\.cuh:\d+`},
 		{"wait during capture", "algebra.cu", "const gd_zero_args& a) {", "const gd_zero_args& a) { wait(device);", "forward", recordGraph, "not permitted during capture"},
 		{"transposed operand", "matmul.cu", "a.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N", "a.transpose_b ? CUBLAS_OP_N : CUBLAS_OP_T", "forward", casesOf("matmul"), "shapes do not agree|" + wrongValue},
+		{"faulty split of a sum", "matmul.cu", "while (parts > 1", "while (parts > 99", "forward", casesOf("matmul"), "split of the sum"},
 		{"transposed tensor-core operand", "attention_tiles.cuh", "load_matrices_transposed(", "load_matrices(", "forward", casesOf("attention_forward"), wrongValue},
 		{"missing wait for a lane", "graph.cu", "if (waits[other] > 0)", "if (waits[other] < 0)", "reverse", addSideBySide, "wrong sum"},
 		{"missing wait for a stream", "memory.cu", "check(cudaStreamWaitEvent(compute, arrived_.get(), 0));", "", "forward", streamUploads, "wrong upload"},
@@ -106,6 +107,11 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 			assert.Regexp(t, c.want, err.Error())
 		})
 	}
+}
+
+func TestGraphsRunInOneLaneWhereProductsMustRunAlone(t *testing.T) {
+	library := plant(t, "matmul.cu", "capability == 10", "capability == 8") // the emulator's
+	require.NoError(t, addSideBySide(openCard(t, library, "reverse")))
 }
 
 func TestFirstUseRefusesAFaultyLibrary(t *testing.T) {

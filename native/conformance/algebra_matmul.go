@@ -42,6 +42,7 @@ func matmulCases() {
 	add("no_columns", 0, product{m: 8, k: 8})
 	add("tall", 0, product{m: 401, k: 18, n: 19, bias: true})
 	add("flat", 0, product{m: 3, k: 18, n: 1700, tb: true, bias: true})
+	add("uneven_split", 0, product{m: 8, k: 3*4096 + 1, n: 16})
 	add("rounded_bias", quick, product{m: 21, k: 32, n: 45, tb: true, bias: true, rounded: true})
 	add("layer", quick, product{m: 21, k: 32, n: 48, tb: true, bias: true})
 	add("layer_relu", quick, product{m: 21, k: 32, n: 48, tb: true, bias: true, relu: true})

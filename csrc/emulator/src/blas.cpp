@@ -184,6 +184,21 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t* algorithm,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attribute,
+                                                    void* value, size_t bytes, size_t* written) {
+  *written = bytes;
+  return assign(*static_cast<int32_t*>(value),
+                attribute == CUBLASLT_ALGO_CONFIG_ID ? &algorithm->id : &algorithm->splits, bytes);
+}
+
+cublasStatus_t cublasLtMatmulAlgoConfigSetAttribute(cublasLtMatmulAlgo_t* algorithm,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attribute,
+                                                    const void* value, size_t bytes) {
+  if (attribute == CUBLASLT_ALGO_CONFIG_SPLITK_NUM) return assign(algorithm->splits, value, bytes);
+  return assign(algorithm->reductions, value, bytes);
+}
+
 cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t description, const void* alpha,
                               const void* a, cublasLtMatrixLayout_t a_layout, const void* b,
                               cublasLtMatrixLayout_t b_layout, const void* beta, const void* c,
@@ -202,6 +217,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
       d,
       d_layout->type == CUDA_R_16BF && algorithm->reductions & ~CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE};
   if (const cublasStatus_t status = product.check()) return status;
+  if (product.depth() % algorithm->splits != 0 && product.depth() / algorithm->splits % 64 == 0) {
+    return fail("a split of the sum that cuBLAS gets wrong");
+  }
   if (c == d && c_layout != d_layout) return fail("in place, C and D need the same layout");
   if (!product.on_device()) return fail("an operand reaches outside device memory");
   if (workspace_bytes < algorithm->workspace || !aligned(workspace, 256) ||
