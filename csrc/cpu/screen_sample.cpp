@@ -2,6 +2,7 @@
 // each at the cost of an exact product. The screen alone finds a score that k vectors of a sample reach.
 #include <vector>
 
+#include "kth.h"
 #include "screen.h"
 
 namespace godali::cpu {
@@ -13,19 +14,6 @@ constexpr int64_t kBatchRows = 96;  // a multiple of kGroups and of kScreenRows
 
 float larger(float a, float b) { return a > b ? a : b; }
 
-// The k-th highest of kGroups values.
-float kth(const float* values, int k) {
-  int32_t reached[kGroups] = {};
-  for (int g = 0; g < kGroups; g++) {
-#pragma omp simd
-    for (int h = 0; h < kGroups; h++) reached[h] += values[g] >= values[h];
-  }
-  float best = -INFINITY;
-#pragma omp simd reduction(max : best)
-  for (int h = 0; h < kGroups; h++) best = std::max(best, reached[h] >= k ? values[h] : -INFINITY);
-  return best;
-}
-
 // Some vectors of one side, and the length of their lists, or 0.
 struct Span {
   const Rounded& side;
@@ -35,7 +23,7 @@ struct Span {
   // What turns a scaled product with vector i into a need of the other vector, but for that one's slack.
   float cost(int64_t i) const { return i < to ? side.give[i] + side.slack[i] : INFINITY; }
   void raise(int64_t i, const float* best) const {
-    side.need[i] = larger(side.need[i], kth(best, k) - side.slack[i]);
+    side.need[i] = larger(side.need[i], kth_highest<kGroups>(best, k) - side.slack[i]);
   }
 };
 

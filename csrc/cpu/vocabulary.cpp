@@ -1,8 +1,10 @@
 // Operators on rows of logits: the loss with its gradient, and the best next tokens.
+#include <cfloat>
 #include <cmath>
 
 #include "common/search.h"
 #include "common/training.h"
+#include "kth.h"
 #include "softmax.h"
 
 namespace godali::cpu {
@@ -53,14 +55,7 @@ GD_INLINE float reached_by(int k, const float* logits, int n) {
 #pragma omp simd
     for (int x = 0; x < kParts; x++) peaks[x] = logits[j + x] > peaks[x] ? logits[j + x] : peaks[x];
   }
-  int as_high[kParts] = {};
-  for (const float peak : peaks) {
-#pragma omp simd
-    for (int x = 0; x < kParts; x++) as_high[x] += peak >= peaks[x];
-  }
-  float reached = -INFINITY;
-  for (int x = 0; x < kParts; x++) reached = std::max(reached, as_high[x] >= k ? peaks[x] : -INFINITY);
-  return reached;
+  return kth_highest<kParts>(peaks, k);
 }
 
 void top_k_row(const gd_top_k_args& a, int64_t i) {
@@ -78,7 +73,8 @@ void top_k_row(const gd_top_k_args& a, int64_t i) {
   };
   for (int j = 0; j < k; j++) insert(j, j);
   // Few blocks hold a logit that enters the list, and counting them vectorises.
-  const float too_low = std::nextafter(reached_by(k, logits, n), -INFINITY);
+  const float too_low =
+      std::nextafter(reached_by(k, logits, n), -INFINITY) - FLT_MIN;  // a subnormal counts as 0
   const auto scan = [&](int begin, int count) {
     const float least = std::max(scores[k - 1], too_low);
     int above = 0;

@@ -67,6 +67,7 @@ func topKCases() {
 	add("long_rows", 0, logitsCase{m: 2, n: 16411, k: 40})
 	with("ties", func(_ int, x float64) float64 { return math.Round(x / 2) })
 	with("signed_zeros", func(_ int, x float64) float64 { return 0 * x })
+	with("best_is_zero", func(j int, _ float64) float64 { return -5 * float64(min(j%20, 1)) })
 	with("rising", func(j int, _ float64) float64 { return float64(j) / 8 })
 	with("falling", func(j int, _ float64) float64 { return -200 - float64(j) })
 	with("masked", every(3, math.Inf(-1)))
