@@ -24,7 +24,7 @@ type Summary struct {
 	Seed         uint64       `json:"seed"`
 	Device       string       `json:"device"`
 	Precision    string       `json:"precision"`       // of activations
-	Products     string       `json:"products"`        // fp32, bf16 or int16
+	Products     string       `json:"products"`        // fp32, bf16, int16 or int15
 	Ranks        int          `json:"ranks,omitempty"` // where several shared the batches
 	Pairs        int          `json:"pairs"`
 	SkippedPairs int          `json:"skipped_pairs"` // blank or over-long

@@ -80,7 +80,7 @@ func (t *trainer) readDev(ctx context.Context, name string, corpora []Corpus, ma
 			if err != nil {
 				return err
 			}
-			text.pairs = append(text.pairs, pair)
+			text.pairs = append(text.pairs, [2]string{strings.Clone(pair[0]), strings.Clone(pair[1])})
 		}
 		c.Pairs, dev.text = seq.Of(text.pairs...), append(dev.text, text)
 		if err := dev.data.read(ctx, c, t.model, maxLength); err != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/godali/godali/internal/floats"
 	"github.com/godali/godali/internal/progress"
 	"github.com/godali/godali/native"
 )
@@ -103,7 +104,7 @@ func (p mapper) play(first bool) []match {
 			g.teachMapping()
 			task.Add(1)
 		}
-		if slices.ContainsFunc(p.get(g.w), notFinite) {
+		if floats.FirstNotFinite(p.get(g.w)) >= 0 {
 			break
 		}
 		best = slices.MaxFunc([]trial{best, p.try(g.w)}, byCosine)

@@ -92,7 +92,7 @@ type query struct {
 }
 
 func newQuery(ctx context.Context, threads int, source, target *vectors.Vectors, o CSLSOptions) (q query, err error) {
-	if err := cmp.Or(o.Check(), checkSpaces(threads, source, target)); err != nil {
+	if err := cmp.Or(o.Check(), checkSpaces(source, target)); err != nil {
 		return q, err
 	}
 	o.K, o.Top, o.Direction = cmp.Or(o.K, DefaultK), cmp.Or(o.Top, 1), cmp.Or(o.Direction, Mutual)

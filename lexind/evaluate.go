@@ -55,7 +55,7 @@ func Evaluate(lexicon, gold, seed Lexicon) (Evaluation, error) {
 // with K = 10, and is covered if it and one of its gold translations have vectors. Of words that differ only in case,
 // the first stands for all. The seed may be nil. It is an error if no word is covered.
 func EvaluateSpaces(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, gold, seed Lexicon) (Evaluation, error) {
-	if err := checkSpaces(dev.Info().Threads, source, target); err != nil {
+	if err := checkSpaces(source, target); err != nil {
 		return Evaluation{}, err
 	}
 	source, inSource := caseless(source)

@@ -103,7 +103,7 @@ func FuzzLexicon(f *testing.F) {
 		}
 		require.NotEmpty(t, lexicon)
 		for _, e := range lexicon {
-			require.False(t, e.Source == "" || e.Target == "" || notFinite(e.Score) || strings.ContainsAny(e.Source+e.Target, "\t\n"), "%v", e)
+			require.False(t, e.Source == "" || e.Target == "" || e.Score-e.Score != 0 || strings.ContainsAny(e.Source+e.Target, "\t\n"), "%v", e)
 		}
 		end := 0
 		for m := range glossary.New(lexicon.Pairs(), glossary.Source).Matches(text) {

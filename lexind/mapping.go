@@ -85,7 +85,7 @@ type Mapping struct {
 // Map normalises copies of both sets of vectors (unit length, zero mean, unit length again) and brings them into
 // one space. Words should come most frequent first. It fails if a method without a seed does not converge.
 func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vectors, o MapOptions) (_ *Mapping, err error) {
-	if err := cmp.Or(o.Check(), checkMappable(dev.Info().Threads, source, target)); err != nil {
+	if err := cmp.Or(o.Check(), checkMappable(source, target)); err != nil {
 		return nil, err
 	}
 	sources, targets := spaceOf(source), spaceOf(target)
@@ -118,8 +118,8 @@ func Map(ctx context.Context, dev *native.Device, source, target *vectors.Vector
 	return m, nil
 }
 
-func checkMappable(threads int, source, target *vectors.Vectors) error {
-	if err := checkSpaces(threads, source, target); err != nil || source.Dim <= MaxMapDim {
+func checkMappable(source, target *vectors.Vectors) error {
+	if err := checkSpaces(source, target); err != nil || source.Dim <= MaxMapDim {
 		return err
 	}
 	return fault.Input("the vectors have %d dimensions, and at most %d can be mapped", source.Dim, MaxMapDim)

@@ -35,7 +35,7 @@ const (
 //
 // A score is a confidence from 0 to 1. Every word of either language has its best translation in the lexicon.
 func Rank(ctx context.Context, dev *native.Device, e Evidence) (Lexicon, error) {
-	if err := checkMappable(dev.Info().Threads, e.Source, e.Target); err != nil {
+	if err := checkMappable(e.Source, e.Target); err != nil {
 		return nil, err
 	}
 	if len(e.Links) == 0 {

@@ -17,7 +17,7 @@ const (
 )
 
 // checkSpaces refuses vectors that cannot be compared.
-func checkSpaces(threads int, source, target *vectors.Vectors) error {
+func checkSpaces(source, target *vectors.Vectors) error {
 	for i, v := range []*vectors.Vectors{source, target} {
 		side := [...]string{"source", "target"}[i]
 		if v == nil || len(v.Words) == 0 {
@@ -26,14 +26,8 @@ func checkSpaces(threads int, source, target *vectors.Vectors) error {
 		if v.Dim < 1 || v.Dim > vectors.MaxDim || len(v.Data) != len(v.Words)*v.Dim {
 			return fault.Input("%d values do not fill %d %s vectors of %d dimensions", len(v.Data), len(v.Words), side, v.Dim)
 		}
-		bad := parallel.Gather(threads, len(v.Data), valueGrain, func(from, to int) []int {
-			if at := floats.FirstNotFinite(v.Data[from:to]); at >= 0 {
-				return []int{from + at}
-			}
-			return nil
-		})
-		if len(bad) > 0 {
-			return fault.Input("the %s vector of %q is not finite", side, v.Words[bad[0]/v.Dim])
+		if bad := floats.FirstNotFinite(v.Data); bad >= 0 {
+			return fault.Input("the %s vector of %q is not finite", side, v.Words[bad/v.Dim])
 		}
 		if isZero(v.Data) {
 			return fault.Input("the %s vectors are all zero", side)
@@ -44,8 +38,6 @@ func checkSpaces(threads int, source, target *vectors.Vectors) error {
 	}
 	return nil
 }
-
-func notFinite(x float32) bool { return x-x != 0 }
 
 func isZero(x []float32) bool { return !slices.ContainsFunc(x, func(v float32) bool { return v != 0 }) }
 

@@ -92,10 +92,11 @@ type cursor struct {
 // survey finds the discounts, and the size and place of each block.
 func (b *builder) survey(ctx context.Context) error {
 	spans := []span{{0, len(b.position)}} // the unigrams have one context
+	divided := b.divide(min(runtime.GOMAXPROCS(0), maxParts))
 	for n := 1; n <= b.order; n++ {
 		parts := make([]part, len(spans))
 		parallel.For(ctx, len(spans), len(spans), func(int) func(int) { return func(i int) { parts[i] = b.measure(n, spans[i]) } })
-		b.parts[n], spans = parts, b.divide(min(runtime.GOMAXPROCS(0), maxParts))
+		b.parts[n], spans = parts, divided
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/godali/godali/internal/fault"
 	"github.com/godali/godali/internal/floats"
+	"github.com/godali/godali/internal/parallel"
 )
 
 const (
@@ -148,7 +149,7 @@ func (h *fastTextHeader) averageWithNgrams(in *input, v *Vectors) error {
 		if err := block.read(in, littleFloat32s(), rows*v.Dim); err != nil {
 			return err
 		}
-		inParts(len(left), runtime.GOMAXPROCS(0), func(_, from, to int) {
+		parallel.Ranges(runtime.GOMAXPROCS(0), len(left), 1, func(from, to int) {
 			for word := from; word < to; word++ {
 				for ; len(left[word]) > 0 && int(left[word][0]) < first+rows; left[word] = left[word][1:] {
 					gonum.Implementation{}.Saxpy(v.Dim, 1, block.data[(int(left[word][0])-first)*v.Dim:], 1, v.Row(word), 1)
@@ -165,7 +166,7 @@ func (h *fastTextHeader) averageWithNgrams(in *input, v *Vectors) error {
 // bucketsOf lists the buckets of each word's n-grams in rising order. All are below end.
 func (h *fastTextHeader) bucketsOf(words []string) (buckets [][]uint32, end int) {
 	buckets = make([][]uint32, len(words))
-	inParts(len(words), runtime.GOMAXPROCS(0), func(_, from, to int) {
+	parallel.Ranges(runtime.GOMAXPROCS(0), len(words), 1, func(from, to int) {
 		var found []uint32
 		for i := from; i < to; i++ {
 			found = slices.AppendSeq(found[:0], h.buckets(words[i]))
