@@ -4,9 +4,8 @@ import os
 import resource
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-T = TypeVar("T")
 MAX_REPEATS = 10
 PATIENCE = "GODALI_BENCH_PATIENCE"  # the variable that holds the seconds for which work is repeated
 
@@ -52,7 +51,7 @@ def patience() -> float:
     return float(os.environ[PATIENCE])
 
 
-def repeated(attempt: Callable[[], T], seconds: float) -> list[T]:
+def repeated[T](attempt: Callable[[], T], seconds: float) -> list[T]:
     """Make attempts until they have taken that many seconds, or there are ten."""
     start, results = now(), [attempt()]
     while len(results) < MAX_REPEATS and start.elapsed().wall < seconds:

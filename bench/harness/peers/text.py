@@ -1,6 +1,7 @@
 """Tokens, subwords and scores."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,8 @@ def cut_words(path: str, size: int) -> Timed:
 
 
 def learn_tokenizers(path: str, size: int) -> Timed:
-    """Write tokenizers.json."""
+    """Write tokenizers.json, with the last release that can learn. peers.sh keeps it apart."""
+    sys.path.insert(0, f"{sys.prefix}/learner")
     from tokenizers import ByteLevelBPETokenizer
 
     def work() -> None:
@@ -88,8 +90,8 @@ def apply_tokenizers(path: str, folder: str) -> Timed:
     from tokenizers import Tokenizer
 
     def work() -> int:
-        model = Tokenizer.from_file(f"{folder}/tokenizers.json")
-        return sum(sum(map(len, model.encode_batch_fast(lines))) for lines in batches(path))
+        model = Tokenizer.from_file(f"{folder}/tokenizers.json").compile()
+        return sum(sum(map(len, model.encode_batch(lines))) for lines in batches(path))
 
     return fastest(work)
 
