@@ -1,5 +1,5 @@
 # Builds libgodali_cuda.so, the CUDA back end that godali loads at run time. `make cuda` runs this.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 
 # Machine code for Ampere and Hopper, and PTX that the driver compiles for newer cards.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
@@ -7,7 +7,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
 project(godali_cuda LANGUAGES CXX CUDA)
-find_package(CUDAToolkit 12 REQUIRED)
+find_package(CUDAToolkit 13 REQUIRED)
 
 option(GODALI_STRICT "Fail on any warning, register spill or use of local memory" ON)
 
@@ -15,7 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS csrc/cuda/*.cu)
 set(exports ${PROJECT_SOURCE_DIR}/csrc/cuda/exports.map)
 add_library(godali_cuda SHARED ${sources})
 set_target_properties(godali_cuda PROPERTIES
-  CUDA_STANDARD 17
+  CUDA_STANDARD 20 # the newest of nvcc 13.0
   CUDA_STANDARD_REQUIRED ON
   CUDA_VISIBILITY_PRESET hidden
   CUDA_RUNTIME_LIBRARY Static

@@ -79,11 +79,11 @@ test-cluster: deps
 test-kills: deps
 	$(RUN) go test ./cmd/godali -v -run InterruptedAdapt -kills 100
 
-# Needs golangci-lint, clang-format, shellcheck, ruff and mypy on PATH; .ci/run installs them.
+# Needs golangci-lint, clang-format-22, shellcheck, ruff and mypy on PATH; .ci/run installs them.
 lint:
 	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) go build ./...
 	CGO_CXXFLAGS="$(STRICT_CXXFLAGS)" $(RUN) golangci-lint run
-	clang-format --dry-run --Werror $(NATIVE_SOURCES)
+	clang-format-22 --dry-run --Werror $(NATIVE_SOURCES)
 	shellcheck -x $(SCRIPTS)
 	cd bench && ruff check && ruff format --check && mypy
 

@@ -10,9 +10,9 @@ rm -rf "$bundle" "$bundle.tar.gz"
 mkdir -p "$bundle/bin/lib" "$bundle/bench"
 # The old kind of run path also serves the libraries' own needs. LD_LIBRARY_PATH would reach PyTorch too.
 go build -trimpath -o "$bundle/bin/godali" -ldflags "-s -w -extldflags '-Wl,--disable-new-dtags,-rpath,\$ORIGIN/lib'" ./cmd/godali
-# The C and C++ runtimes are the other machine's own, as the CUDA library is built against them.
-ldd "$bundle/bin/godali" | awk '$2 == "=>" && $1 !~ /^(ld-|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s)\.so)/ { print $1, $3 }' |
-	while read -r name path; do cp -L "$path" "$bundle/bin/lib/$name"; done
+# Only glibc is the other machine's own. This C++ runtime also serves what an older compiler builds there.
+ldd "$bundle/bin/godali" | awk '$2 == "=>" && $1 !~ /^(ld-|lib(c|m|dl|rt|pthread|resolv)\.so)/ { print $1, $3 }' |
+	while read -r name path; do strip --strip-unneeded -o "$bundle/bin/lib/$name" "$path"; done
 cp -R CMakeLists.txt csrc "$bundle"
 rm -rf "$bundle/csrc/cpu" "$bundle/csrc/emulator"
 cp -R bench/gpu.sh bench/harness "$bundle/bench"

@@ -160,7 +160,8 @@ func TestThePapersModelsLearnTheDemoCorpus(t *testing.T) {
 			require.NoError(t, err)
 			defer m.Close()
 			var pairs [][2]string
-			for pair := range o.Dev {
+			for pair, err := range o.Dev {
+				require.NoError(t, err)
 				pairs = append(pairs, pair)
 			}
 			right := 0

@@ -71,7 +71,7 @@ func (p *process) start(t *testing.T) *process {
 
 // end waits for the exit status, which is -1 after a kill.
 func (p *process) end() (status int, log string) {
-	for range p.lines { //nolint:revive // they are in the log
+	for range p.lines { // they are in the log
 	}
 	_ = p.Wait()
 	return p.ProcessState.ExitCode(), p.log.String()

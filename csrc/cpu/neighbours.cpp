@@ -1,4 +1,6 @@
 // Exact nearest-neighbour lists: the pairs that pass the screen are multiplied again in fp32.
+#include <bit>
+
 #include "screen.h"
 
 #ifdef __x86_64__
@@ -149,7 +151,7 @@ void rescore(const Party* parties, int64_t i, Strip& strip) {
       int left = 0;
       for (int b = 0; b < busy_rows; b++) {
         const int r = busy[b];
-        pairs[count].rows[0] = i + r, pairs[count++].rows[1] = j + __builtin_ctzll(passed[r]);
+        pairs[count].rows[0] = i + r, pairs[count++].rows[1] = j + std::countr_zero(passed[r]);
         busy[left] = r, left += (passed[r] &= passed[r] - 1) != 0;
       }
       busy_rows = left;
@@ -178,7 +180,7 @@ void meet(const Screen& screen, const Party* parties, int64_t i, int64_t rows, i
       now->busy[busy_rows] = r, busy_rows += now->passed[r] != 0;
     }
     now->j = j, now->busy_rows = busy_rows, wanted.count = 0;
-    for (; columns; columns &= columns - 1) parties[1].want(j + __builtin_ctzll(columns), wanted);
+    for (; columns; columns &= columns - 1) parties[1].want(j + std::countr_zero(columns), wanted);
   }
   rescore<W>(parties, i, *before);
 }

@@ -92,11 +92,9 @@ void norm_backward(gd_device& device, const gd_norm_backward_args& a) {
       using T = decltype(t);
       const T* dy = row<T>(a.dy, i);
       if (!a.d_residual.data)
-        return backward_row<T>(
-            a, i, [=](int j) { return widen(dy[j]); }, sums, sums + d);
+        return backward_row<T>(a, i, [=](int j) { return widen(dy[j]); }, sums, sums + d);
       const float* more = row(a.d_residual, i);
-      backward_row<T>(
-          a, i, [=](int j) { return widen(dy[j]) + more[j]; }, sums, sums + d);
+      backward_row<T>(a, i, [=](int j) { return widen(dy[j]) + more[j]; }, sums, sums + d);
     });
     for (int64_t j = 0; j < d; j++) {
       row(a.d_gain, 0)[j] += total[j];

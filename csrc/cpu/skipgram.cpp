@@ -30,9 +30,8 @@ Pieces pieces_of(const gd_subwords& words, int word) {
 
 template <class W>
 void word_vector(const gd_subwords& words, const Pieces& pieces, float* h) {
-  combine<W>(h, words.inputs.cols, pieces.count, [&](int k) {
-    return Term{row(words.inputs, pieces.rows[k]), pieces.shares[k]};
-  });
+  combine<W>(h, words.inputs.cols, pieces.count,
+             [&](int k) { return Term{row(words.inputs, pieces.rows[k]), pieces.shares[k]}; });
 }
 
 class Step {

@@ -98,7 +98,7 @@ __attribute__((flatten)) void multiply_tile(const gd_matmul_args& args, const We
 }
 
 template <class Op>
-constexpr WeightKernel kernel_of{Op::kEncoding, Op::kLanes* Op::kVectors, Op::kRows, Op::kBias,
+constexpr WeightKernel kernel_of{Op::kEncoding, Op::kLanes * Op::kVectors, Op::kRows, Op::kBias,
                                  multiply_tile<Op>};
 
 }  // namespace

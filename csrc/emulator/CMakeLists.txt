@@ -1,8 +1,9 @@
 # Builds csrc/cuda with g++ against the emulator, as libgodali_emulator.so. See docs/architecture.md.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(godali_emulator CXX)
 
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 get_filename_component(csrc "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
 

@@ -1,5 +1,5 @@
 # Builds libgodali_mpi.so and, if asked, libgodali_nccl.so. `make mpi` and `make nccl` run this.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
 project(godali_ranks LANGUAGES CXX)
 
@@ -8,7 +8,7 @@ option(GODALI_STRICT "Fail on any warning" ON)
 
 if(GODALI_NCCL)
   enable_language(CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
+  find_package(CUDAToolkit 13 REQUIRED)
   set(homes $ENV{NCCL_HOME} ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_BIN_DIR}/..)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${homes} PATH_SUFFIXES include REQUIRED)
   find_library(NCCL_LIBRARY nccl HINTS ${homes} PATH_SUFFIXES lib lib64 REQUIRED)
@@ -30,9 +30,10 @@ else()
 endif()
 
 set_target_properties(${library} PROPERTIES
-  CXX_STANDARD 17
+  CXX_STANDARD 23
+  CXX_SCAN_FOR_MODULES OFF
   CXX_VISIBILITY_PRESET hidden
-  CUDA_STANDARD 17
+  CUDA_STANDARD 20
   CUDA_VISIBILITY_PRESET hidden
   CUDA_RUNTIME_LIBRARY Static
   COMPILE_WARNING_AS_ERROR ${GODALI_STRICT})

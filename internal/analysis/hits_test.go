@@ -53,7 +53,7 @@ func TestHits(t *testing.T) {
 		[][2]string{{"Müdigkeit", "tiredness"}, {"tremor", "tremor"}, {"apotheker", "chemist"}})
 	require.NoError(t, err)
 	assert.Equal(t, Hits{
-		Rate: Rate{Valid: 6, Hits: 5, Confirmed: 4, Percent: 500.0 / 6, Recall: 400.0 / 6},
+		Valid: 6, Hits: 5, Confirmed: 4, Percent: 500.0 / 6, Recall: 400.0 / 6,
 		Buckets: []Bucket{ // four words occur, and 0, 0, 2 and 3 of them are rarer
 			{0, 0, 0, 1, Rate{Valid: 1}}, {20, 1, 1, 2, Rate{2, 3, 2, 150, 100}}, {60, 2, 2, 1, Rate{1, 1, 1, 100, 100}}, {80, 3, 3, 1, Rate{2, 1, 1, 50, 50}},
 		},

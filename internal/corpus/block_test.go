@@ -54,7 +54,8 @@ func TestAnAbandonedPassLeavesNoGoroutine(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	lines, before := ReadLines(t.Context(), Options{}, save(t, "text", zstded(strings.Repeat("a line\n", 4*blockBytes)))), runtime.NumGoroutine()
 	for range 20 {
-		for range lines {
+		for _, err := range lines {
+			require.NoError(t, err)
 			break
 		}
 	}

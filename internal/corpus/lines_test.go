@@ -159,7 +159,8 @@ func TestKeptPipeIsReadAgain(t *testing.T) {
 		assert.Equal(t, cleanLines, all(t, lines))
 	}
 	lines = ReadLines(WithStdin(t.Context(), strings.NewReader(strings.Repeat("a\n", 2*bufferSize))), Options{KeepPipes: true}, "-")
-	for range lines {
+	for _, err := range lines {
+		require.NoError(t, err)
 		break
 	}
 	refused(t, lines, "is a pipe")

@@ -20,7 +20,10 @@ func FuzzArchive(f *testing.F) {
 	require.NoError(f, os.Mkdir(dir, 0o700))
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		if pairs, err := s.unpack(t.Context(), bytes.NewReader(archive), int64(len(archive)), dir); err == nil {
-			for pair := range pairs {
+			for pair, err := range pairs {
+				if err != nil {
+					break
+				}
 				require.NotContains(t, pair[0]+pair[1], "\n")
 			}
 		}

@@ -41,7 +41,7 @@ func TestDecimalsAreExactAndMostlyQuick(t *testing.T) {
 }
 
 func FuzzDecimal(f *testing.F) {
-	for _, text := range strings.Split("0|-0.0|1.|.5|-|+1|1e|1e+|1E5|1e-46|3.5e38|1e000000001|0.12345678|16777217|0x1p2|1_0|1.2.3|1.\xba|"+
+	for text := range strings.SplitSeq("0|-0.0|1.|.5|-|+1|1e|1e+|1E5|1e-46|3.5e38|1e000000001|0.12345678|16777217|0x1p2|1_0|1.2.3|1.\xba|"+
 		"999999999999999999e20|18446744073709551617|0.00000000000000000000000000000000000001|1.5 2||NaN|-inf", "|") {
 		f.Add(text)
 	}

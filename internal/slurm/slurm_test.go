@@ -113,7 +113,7 @@ func TestWordsReachTheProgramUnchanged(t *testing.T) {
 	words := []string{"", "a b", `it's "so"`, "$HOME `id` $(id) %j %s *", "two\nlines\r\n#PBS -l x", `back\slash\`, "~", "!x;&|", "\xffü\t"}
 	dir := filepath.Join(t.TempDir(), strings.Join(words, "_"))
 	require.NoError(t, os.Mkdir(dir, 0o777))
-	job := Job{Resources: Resources{setup: []string{"export A=set", "cd /"}}, Log: "7", Tasks: 3, Dir: dir, Command: words}
+	job := Job{setup: []string{"export A=set", "cd /"}, Log: "7", Tasks: 3, Dir: dir, Command: words}
 	assert.NotRegexp(t, "\r|\n#PBS", job.Script())
 	out, err := bash(t, job, `printf '\0%s' "$A" "$PWD" "$@"`).Output()
 	require.NoError(t, err)
@@ -139,7 +139,7 @@ func TestOnlyAWarningRequeues(t *testing.T) {
 		{[]syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM}, "75", "0", ""},
 		{nil, "1", "0", ""},
 	} {
-		job := Job{Resources: Resources{requeues: 2}, Tasks: 3, Dir: "/"}
+		job := Job{requeues: 2, Tasks: 3, Dir: "/"}
 		cmd := bash(t, job, `trap 'echo signal; n=${n#x}' USR1 TERM; echo ready; while [ "$n" ]; do sleep 0.01; done; exit $code`)
 		cmd.Env = append(cmd.Env, "n="+strings.Repeat("x", len(c.signals)), "code="+c.status, "SLURM_RESTART_COUNT="+c.starts)
 		out, err := cmd.StdoutPipe()

@@ -1,7 +1,7 @@
 // Package openmp undoes what the OpenMP runtime does to a process before Go starts.
 package openmp
 
-// #cgo LDFLAGS: -fopenmp
+// #cgo LDFLAGS: -lgomp
 // #include <omp.h>
 import "C"
 

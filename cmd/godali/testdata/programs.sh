@@ -37,7 +37,7 @@ go() {
 	done
 }
 
-# python needs peers such as PyTorch, which pip downloads. The scripts, their flags and the list of packages must exist.
+# python needs peers such as PyTorch, which pip downloads. The scripts and their flags must exist.
 python() {
 	local word
 	[ "$1" != -c ] || return 0
@@ -47,7 +47,7 @@ python() {
 	done
 }
 python3() { python "$@"; }
-pip() { in_repository "${*: -1}"; }
+pip() { mentions "${*: -1}" "$REPOSITORY"/bench/requirements.txt; }
 
 # The repository's scripts need root, a card or large corpora. They must exist.
 for script in "$REPOSITORY"/{bench/*.sh,.ci/*,.ci/*/run,dist/*}; do

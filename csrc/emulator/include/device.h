@@ -129,6 +129,6 @@ inline int atomicAdd(int* address, int x) { return std::exchange(*address, *addr
 inline int __ffs(int x) { return __builtin_ffs(x); }
 
 // A macro, as glibc declares the name. The card takes the same route, and so has much the same error.
-#define __expf(x) exp2f((x)*1.44269504f)
+#define __expf(x) exp2f((x) * 1.44269504f)
 
 #endif  // GODALI_EMULATOR_DEVICE_H_

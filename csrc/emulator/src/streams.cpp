@@ -164,7 +164,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
   const Lock lock(mutex);
   EMULATOR_TRY(sticky);
   const auto ended = [](const auto& queue) { return queue.use_count() == 1 && queue->pending.empty(); };
-  queues.erase(std::remove_if(queues.begin(), queues.end(), ended), queues.end());
+  std::erase_if(queues, ended);
   *stream = new CUstream_st;
   queues.push_back((*stream)->queue);
   return cudaSuccess;

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <utility>
 #include <vector>
 
 #include "emulator.h"
@@ -91,11 +93,11 @@ char* map_guarded(size_t count, size_t bytes) {
 // Completes each collective that all its lanes have reached.
 void complete_collectives(Warp& warp, const Thread* lanes) {
   for (uint32_t left = warp.waiting; left;) {
-    const Thread& first = lanes[__builtin_ctz(left)];
+    const Thread& first = lanes[std::countr_zero(left)];
     const uint32_t members = first.mask & warp.alive;
     bool complete = (members & ~warp.waiting) == 0;
     for (uint32_t rest = members; rest && complete; rest &= rest - 1) {
-      const Thread& other = lanes[__builtin_ctz(rest)];
+      const Thread& other = lanes[std::countr_zero(rest)];
       complete = other.mask == first.mask && other.collective == first.collective;
     }
     left &= complete ? ~members : left - 1;
@@ -120,7 +122,7 @@ int next_thread() {
     Warp& warp = warps[w];
     if (!warp.ready && warp.waiting) complete_collectives(warp, threads + 32 * w);
     if (!warp.ready) continue;
-    const int lane = reversed ? 31 - __builtin_clz(warp.ready) : __builtin_ctz(warp.ready);
+    const int lane = reversed ? std::bit_width(warp.ready) - 1 : std::countr_zero(warp.ready);
     warp.ready &= ~(1u << lane);
     return 32 * w + lane;
   }
@@ -190,7 +192,7 @@ void on_bad_access(int signal, siginfo_t* info, void* context) {
 }
 
 __attribute__((constructor)) void catch_bad_accesses() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_bad_access;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   sigfillset(&action.sa_mask);
@@ -229,7 +231,7 @@ void fault(cudaError_t error, const std::string& reason) {
   sticky = refuse(error, reason + ", in thread " + std::to_string(current) + " of block (" +
                              std::to_string(blockIdx.x) + ", " + std::to_string(blockIdx.y) + ")");
   emulator_switch(&threads[current].stack, host_stack);
-  __builtin_unreachable();
+  std::unreachable();
 }
 
 int lane() { return current % 32; }

@@ -1,4 +1,6 @@
 // What the lanes of a warp do together. The fragment layouts are those of the PTX manual.
+#include <bit>
+
 #include "emulator.h"
 
 namespace emulator {
@@ -67,7 +69,7 @@ uint64_t shuffle(uint32_t mask, uint64_t value, int source) {
   } mine{value, uint64_t{kPoison} << 32 | kPoison, source};  // what an absent lane gives is undefined
   join(mask, &mine, [](void* const* operands, uint32_t lanes) {
     for (uint32_t rest = lanes; rest; rest &= rest - 1) {
-      auto& x = *static_cast<Operand*>(operands[__builtin_ctz(rest)]);
+      auto& x = *static_cast<Operand*>(operands[std::countr_zero(rest)]);
       if (lanes >> x.source & 1) x.result = static_cast<Operand*>(operands[x.source])->value;
     }
   });
@@ -77,7 +79,7 @@ uint64_t shuffle(uint32_t mask, uint64_t value, int source) {
 uint32_t ballot(uint32_t mask, bool vote) {
   uint32_t mine = uint32_t{vote} << lane();
   join(mask, &mine, [](void* const* operands, uint32_t lanes) {
-    const auto first = [&](uint32_t set) { return static_cast<uint32_t*>(operands[__builtin_ctz(set)]); };
+    const auto first = [&](uint32_t set) { return static_cast<uint32_t*>(operands[std::countr_zero(set)]); };
     uint32_t votes = 0;
     for (uint32_t rest = lanes; rest; rest &= rest - 1) votes |= *first(rest);
     for (uint32_t rest = lanes; rest; rest &= rest - 1) *first(rest) = votes;

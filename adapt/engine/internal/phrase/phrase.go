@@ -56,10 +56,11 @@ func Train(ctx context.Context, o TrainOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{weights: defaultWeights, Config: Config{
-		Langs: o.Langs, Beam: cmp.Or(o.Beam, defaultBeam), Longest: [2]int32{5, 5}, DistortionLimit: 6, Style: b.style,
+	m := &Model{
+		weights: defaultWeights,
+		Langs:   o.Langs, Beam: cmp.Or(o.Beam, defaultBeam), Longest: [2]int32{5, 5}, DistortionLimit: 6, Style: b.style,
 		Training: Summary{Pairs: b.source.Len(), SkippedPairs: b.skipped, Tokens: len(b.target.Tokens), Seed: o.Seed},
-	}}
+	}
 	if b.source.unspaced() { // a word has about two characters
 		m.Longest[0], m.DistortionLimit = maxPhrase, 10
 	}

@@ -90,7 +90,8 @@ func TestAModelIsTheSameOnAnyThreadsAndOnceSaved(t *testing.T) {
 	loaded, err := Load(dirs[0])
 	require.NoError(t, err)
 	var lines []string
-	for pair := range o.Dev {
+	for pair, err := range o.Dev {
+		require.NoError(t, err)
 		lines = append(lines, pair[0])
 	}
 	want, err := m.NewTranslator(Options{Beam: 2, NBest: 3, Threads: 1}).Translate(t.Context(), lines)

@@ -74,7 +74,7 @@ func (d *decoder) search(source []word) int32 {
 	if d.places == nil {
 		d.places = map[state]int32{}
 	}
-	d.hypotheses = append(d.hypotheses[:0], hypothesis{state: state{context: d.language.Begin()}})
+	d.hypotheses = append(d.hypotheses[:0], hypothesis{context: d.language.Begin()})
 	d.expand(0, 0, n)
 	for done := int32(1); done < n; done++ {
 		d.fill(done, n)
@@ -140,7 +140,7 @@ func (d *decoder) fill(done, n int32) {
 			next := &d.options[top.to+1]
 			q.sink(0, item{top.priority - move - o.estimate + d.move(h, next) + next.estimate, top.from, top.to + 1})
 		}
-		made := hypothesis{state: state{coverage: h.with(o.span), span: o.span}, score: h.score + move + o.score, back: top.from, option: top.to}
+		made := hypothesis{coverage: h.with(o.span), span: o.span, score: h.score + move + o.score, back: top.from, option: top.to}
 		copy(made.after[:], o.order[1][:])
 		made.language, made.context = d.read(h.context, o.ids)
 		if done == n {
