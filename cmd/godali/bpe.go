@@ -1,8 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/godali/godali/internal/bpe"
 	"github.com/godali/godali/internal/corpus"
 	"github.com/godali/godali/internal/fault"
+	"github.com/godali/godali/internal/parallel"
 	"github.com/godali/godali/internal/progress"
 )
 
@@ -83,9 +83,7 @@ func newBPEFilter(name, short, example string, rewrite lineRewriter) *cobra.Comm
 			return err
 		}
 		return out.write(func(w io.Writer) error {
-			buffered := bufio.NewWriterSize(w, 1<<16)
-			err := rewriteLines(buffered, corpus.ReadLines(cmd.Context(), *text, "-"), segmenter, rewrite)
-			return cmp.Or(err, buffered.Flush())
+			return rewriteLines(cmd.Context(), w, corpus.ReadLines(cmd.Context(), *text, "-"), segmenter, rewrite)
 		})
 	}
 	return cmd
@@ -99,20 +97,45 @@ func openSubwords(path string) (bpe.Segmenter, error) {
 	return bpe.Open(path)
 }
 
-func rewriteLines(w io.Writer, stdin corpus.Lines, segmenter bpe.Segmenter, rewrite lineRewriter) error {
-	var buf []byte
+// rewritten is what some lines became, up to the first that gave an error.
+type rewritten struct {
+	text  []byte
+	lines int
+	err   error
+}
+
+func (rewrite lineRewriter) batch(segmenter bpe.Segmenter, lines []string, room int) (r rewritten) {
+	r.text = make([]byte, 0, room)
+	for _, line := range lines {
+		text, err := rewrite(segmenter, r.text, line)
+		if r.lines++; err != nil {
+			r.err = err
+			break
+		}
+		r.text = append(text, '\n')
+	}
+	return r
+}
+
+func rewriteLines(ctx context.Context, w io.Writer, stdin corpus.Lines, segmenter bpe.Segmenter, rewrite lineRewriter) error {
+	worker := func() func([]string) rewritten {
+		own, room := segmenter.Another(), 0
+		return func(lines []string) rewritten {
+			r := rewrite.batch(own, lines, room)
+			room = len(r.text) * 9 / 8
+			return r
+		}
+	}
 	number := 0
-	for line, err := range stdin {
+	for r, err := range parallel.Batches(ctx, stdin, func(line string) int { return len(line) }, worker) {
 		if err != nil {
 			return err
 		}
-		number++
-		if buf, err = rewrite(segmenter, buf[:0], line); err != nil {
-			return fault.Input("standard input:%d: %w", number, err)
-		}
-		buf = append(buf, '\n')
-		if _, err := w.Write(buf); err != nil {
+		if _, err := w.Write(r.text); err != nil {
 			return err
+		}
+		if number += r.lines; r.err != nil {
+			return fault.Input("standard input:%d: %w", number, r.err)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -33,6 +34,18 @@ func TestBPEUndoInvertsApply(t *testing.T) {
 		assert.Equal(t, strings.Count(text, "\n"), strings.Count(pieces, "\n"))
 		assert.Equal(t, text, succeed(t, pieces, "bpe", "undo", dir))
 	}
+}
+
+func TestBPEKeepsTheOrderAndNumbersOfManyLines(t *testing.T) {
+	var text strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintln(&text, "line", i)
+	}
+	dir := learnSubwords(t, "line line")
+	pieces := succeed(t, text.String(), "bpe", "apply", dir)
+	got := execute(t, pieces+"raw\n"+pieces, "bpe", "undo", dir)
+	assert.Equal(t, text.String(), got.stdout)
+	assert.Contains(t, got.stderr, "standard input:50001:")
 }
 
 func TestBPEWithSubwordNMTCodes(t *testing.T) {

@@ -86,6 +86,29 @@ func TestAgreesWithNaiveBPE(t *testing.T) {
 	assert.Equal(t, slices.Concat(split...), got)
 }
 
+// The ranks are in any order, as in a codes file, so a merge may create a pair that ranks below it.
+func TestShortAndLongWordsMergeAlike(t *testing.T) {
+	const symbols = 5
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var rules merges
+		for rank := range int32(12) {
+			left, right := random.Int32N(symbols), random.Int32N(symbols)
+			if id := 1 + random.Int32N(symbols); id != left+1 && id != right+1 {
+				*rules.At(uint64(makePair(left+1, right+1))) = rule{rank + 1, id}
+			}
+		}
+		var scanned, queued merger
+		for range 1 + random.IntN(shortChain) {
+			scanned.chain.add(1+random.Int32N(symbols), 0, 0)
+		}
+		queued.chain = slices.Clone(scanned.chain)
+		scanned.applyByScans(&rules)
+		queued.applyByQueue(&rules)
+		require.Equal(t, queued.chain, scanned.chain)
+	}
+}
+
 func TestLineOrderDoesNotMatter(t *testing.T) {
 	text := babble(200)
 	want := learn(t, 500, text...).spec

@@ -17,9 +17,6 @@ const (
 
 func isCased(r rune) bool { return unicode.IsLower(r) || unicode.IsUpper(r) }
 
-// mayFold reports whether fold could change a word of this one byte.
-func mayFold(b byte) bool { return b < ' ' || b >= 'A' }
-
 // restore is the run of letters that a mark makes of a folded one.
 func restore(run string, mark byte) string {
 	if mark == upperMark {

@@ -61,6 +61,10 @@ func (c *codes) symbol(text string) int32 {
 	return c.symbols[text]
 }
 
+func (c *codes) Another() Segmenter {
+	return &codes{symbols: c.symbols, merges: c.merges, loneEnd: c.loneEnd}
+}
+
 // Split keeps the margins of a line, and leaves one space between its words.
 func (c *codes) Split(dst []byte, line string) ([]byte, error) {
 	rest := strings.TrimLeft(line, margin)

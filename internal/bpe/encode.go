@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/godali/godali/internal/token"
 )
@@ -12,12 +13,14 @@ import (
 // the one space before it, and any other white space. Numbers are cut into
 // characters, so that a digit is the same piece in every number and a model can
 // copy numbers that it has never seen.
-func words(line string) iter.Seq[string] {
+func words(line string) iter.Seq[string] { return wordsOfSpaced(" " + line) }
+
+// wordsOfSpaced is words for a line that has been given its space.
+func wordsOfSpaced(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if line == "" {
+		if text == " " {
 			return
 		}
-		text := " " + line
 		end := 0
 		for t := range token.Split(text) {
 			gap := strings.TrimSuffix(t.Space, " ")
@@ -48,9 +51,11 @@ func words(line string) iter.Seq[string] {
 // Encoder turns lines into ids. It caches words, so each goroutine needs its own.
 type Encoder struct {
 	merger
-	model *Model
-	cache cache
-	ids   []int32
+	model   *Model
+	cache   cache
+	ids     []int32
+	line    []byte
+	waiting [64]string // words that are looked up together
 }
 
 // NewEncoder returns an Encoder for m.
@@ -59,14 +64,14 @@ func (m *Model) NewEncoder() *Encoder { return &Encoder{model: m} }
 // Encode appends the ids of a line to dst, without BOS or EOS. A line is encoded
 // as if a space preceded it, except that an empty line has no ids.
 func (e *Encoder) Encode(dst []int32, line string) []int32 {
-	for word := range words(line) {
-		if len(word) == 1 && (!e.model.spec.Folded || !mayFold(word[0])) {
-			dst = append(dst, firstByte+int32(word[0]))
-		} else {
-			dst = e.cache.appendWord(dst, word, e.segment)
+	e.line = append(append(e.line[:0], ' '), line...)
+	waiting := e.waiting[:0]
+	for word := range wordsOfSpaced(unsafe.String(&e.line[0], len(e.line))) { // the cache copies what it keeps
+		if waiting = append(waiting, word); len(waiting) == len(e.waiting) {
+			dst, waiting = e.cache.appendWords(dst, waiting, e.segment), waiting[:0]
 		}
 	}
-	return dst
+	return e.cache.appendWords(dst, waiting, e.segment)
 }
 
 // Units appends the parts of a word, with no space before it, cut where its pieces end, except inside a character.

@@ -1,6 +1,10 @@
 package bpe
 
-import "github.com/godali/godali/internal/intmap"
+import (
+	"math"
+
+	"github.com/godali/godali/internal/intmap"
+)
 
 // A rule says when a pair is merged, the lowest rank first, and what it becomes. Ranks start above 0.
 type rule struct{ rank, id int32 }
@@ -15,8 +19,48 @@ type merger struct {
 }
 
 // apply merges the pair of the lowest rank wherever it occurs, from left to right, and repeats
-// until no pair has a rule. It takes O(n log n).
+// until no pair has a rule.
 func (m *merger) apply(rules *merges) {
+	if len(m.chain) <= shortChain {
+		m.applyByScans(rules)
+	} else {
+		m.applyByQueue(rules)
+	}
+}
+
+const shortChain = 32
+
+// applyByScans takes O(n²), but has few branches.
+func (m *merger) applyByScans(rules *merges) {
+	var room [shortChain]rule
+	at := room[:len(m.chain)]
+	for i := range at {
+		at[i], _ = m.ruleAt(rules, int32(i))
+	}
+	for {
+		lowest := uint32(math.MaxUint32) // less 1, so that no rule comes last
+		for _, r := range at {
+			lowest = min(lowest, uint32(r.rank-1))
+		}
+		if lowest == math.MaxUint32 {
+			return
+		}
+		for i := range at {
+			if uint32(at[i].rank-1) != lowest {
+				continue
+			}
+			at[m.chain[i].next] = rule{}
+			m.chain.merge(int32(i), at[i].id)
+			at[i], _ = m.ruleAt(rules, int32(i))
+			if before := m.chain[i].prev; before != none {
+				at[before], _ = m.ruleAt(rules, before)
+			}
+		}
+	}
+}
+
+// applyByQueue takes O(n log n).
+func (m *merger) applyByQueue(rules *merges) {
 	for i := range m.chain {
 		m.offer(rules, int32(i))
 	}

@@ -15,6 +15,8 @@ type Segmenter interface {
 	Split(dst []byte, line string) ([]byte, error)
 	// Join appends the line that Split made these subwords from.
 	Join(dst []byte, subwords string) ([]byte, error)
+	// Another returns a segmenter like this one, for another goroutine.
+	Another() Segmenter
 }
 
 // jsonStart cannot match codes, whose first merge joins two single characters.
@@ -33,26 +35,46 @@ func Open(path string) (Segmenter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &namedPieces{encoder: model.NewEncoder(), names: model.Names()}, nil
+	names := model.Names()
+	short := make([]shortName, len(names))
+	for id, name := range names {
+		if len(name) < len(short[id].text) {
+			short[id].length = uint8(copy(short[id].text[:], name+" "))
+		}
+	}
+	return &namedPieces{encoder: model.NewEncoder(), names: names, short: short}, nil
+}
+
+// A shortName is a name and a space, padded so that a copy needs no loop. Its length is 0 if they do not fit.
+type shortName struct {
+	text   [16]byte
+	length uint8
 }
 
 // namedPieces writes a model's ids as their names.
 type namedPieces struct {
 	encoder *Encoder
 	names   []string
+	short   []shortName
 	index   wordid.Vocabulary // of the names, once Join needs it
 	ids     []int32
 }
 
+func (s *namedPieces) Another() Segmenter {
+	return &namedPieces{encoder: s.encoder.model.NewEncoder(), names: s.names, short: s.short}
+}
+
 func (s *namedPieces) Split(dst []byte, line string) ([]byte, error) {
 	s.ids = s.encoder.Encode(s.ids[:0], line)
-	for i, id := range s.ids {
-		if i > 0 {
-			dst = append(dst, ' ')
+	for _, id := range s.ids {
+		if name, end := &s.short[id], len(dst); name.length > 0 && cap(dst)-end >= len(name.text) {
+			*(*[16]byte)(dst[end : end+16]) = name.text
+			dst = dst[:end+int(name.length)]
+		} else {
+			dst = append(append(dst, s.names[id]...), ' ')
 		}
-		dst = append(dst, s.names[id]...)
 	}
-	return dst, nil
+	return dst[:len(dst)-min(len(s.ids), 1)], nil
 }
 
 func (s *namedPieces) Join(dst []byte, subwords string) ([]byte, error) {
