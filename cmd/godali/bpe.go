@@ -112,7 +112,8 @@ func (rewrite lineRewriter) batch(segmenter bpe.Segmenter, lines []string, room 
 			r.err = err
 			break
 		}
-		r.text = append(text, '\n')
+		text = append(text, '\n')
+		r.text = text
 	}
 	return r
 }
