@@ -47,7 +47,12 @@ python() {
 	done
 }
 python3() { python "$@"; }
-pip() { mentions "${*: -1}" "$REPOSITORY"/bench/requirements.txt; }
+
+# pip downloads. A script must import each package.
+pip() {
+	local package
+	for package in "${@:2}"; do mentions "(import|from) $package\\b" "$REPOSITORY"/bench/*.py; done
+}
 
 # The repository's scripts need root, a card or large corpora. They must exist.
 for script in "$REPOSITORY"/{bench/*.sh,.ci/*,.ci/*/run,dist/*}; do
