@@ -22,11 +22,13 @@ def measure(b: Bench) -> Peaks:
         for result in json.loads(own.output.read_text())["results"]:
             if result["name"].startswith("peak/"):
                 found.append((result["precision"], own.process.like(1).rates(1e9 * result["rate"])))
-                if result["precision"] == "bf16" and not b.has("avx512_vnni"):  # PyTorch then has only a plain loop
-                    found.append(("int8", own.process.like(1).rates(2e9 * result["rate"])))
         jobs: list[tuple[str, str, dict[str, object]]] = [(READING, "peaks.read", {})]
         if b.device == "cpu":
-            kinds = ["fp32"] + ["int8"] * b.has("avx512_vnni") + ["bf16"] * b.has("avx512_bf16")
+            kinds = ["fp32"] + ["bf16"] * b.has("avx512_bf16")
+            if b.has("avx512_vnni"):
+                kinds.append("int8")
+            else:  # PyTorch has only a plain loop
+                found += [("int8", {c: 2 * r for c, r in rates.items()}) for name, rates in found if name == "bf16"]
             jobs += [(kind, "peaks.multiply", {"kind": kind}) for kind in kinds]
         for name, job, settings in jobs:
             with contextlib.suppress(Missing):
